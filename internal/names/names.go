@@ -1,0 +1,119 @@
+// Package names checks and compares the names that users choose.
+package names
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/signalbox-hq/signalbox/internal/fault"
+)
+
+// Limits on users' text, in characters.
+const (
+	MaxName = 200
+	MaxText = 1000
+)
+
+// MaxSeconds is the longest time that a caller can name: a year.
+const MaxSeconds = 366 * 24 * 60 * 60
+
+// Fold returns the form in which names that ignore letter case are compared.
+// Stored keys derive from it, so it must never change.
+func Fold(name string) string {
+	// Going through upper case joins letters with two lower-case forms, such as σ and ς.
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, name)
+}
+
+// FoldRegion is [Fold] without spaces: "East US" is "eastus".
+func FoldRegion(name string) string {
+	return Fold(strings.Join(strings.Fields(name), ""))
+}
+
+// Same reports whether two names differ in letter case at most.
+func Same(a, b string) bool { return a == b || Fold(a) == Fold(b) }
+
+// SameRegion reports whether two names mean one region.
+func SameRegion(a, b string) bool { return a == b || FoldRegion(a) == FoldRegion(b) }
+
+// Required checks a name that must be given.
+func Required(field, value string) error {
+	if value == "" {
+		return fault.Invalidf("%s is required", field)
+	}
+	return Optional(field, value)
+}
+
+// Optional checks a name that may be empty.
+func Optional(field, value string) error { return Within(field, value, MaxName) }
+
+// Reason checks the explanation that an operator's action must carry.
+func Reason(reason string) error {
+	if strings.TrimSpace(reason) == "" {
+		return fault.Invalidf("reason is required: it goes into the audit log")
+	}
+	return Within("reason", reason, MaxText)
+}
+
+// Within checks that value has at most limit characters.
+func Within(field, value string, limit int) error {
+	if n := utf8.RuneCountInString(value); n > limit {
+		return fault.Invalidf("%s has %d characters; the limit is %d", field, n, limit)
+	}
+	return nil
+}
+
+// OneOf checks a word that may be empty against those that are allowed.
+func OneOf[Word ~string](field string, word Word, allowed ...Word) error {
+	if word == "" || slices.Contains(allowed, word) {
+		return nil
+	}
+	known := make([]string, len(allowed))
+	for i, w := range allowed {
+		known[i] = string(w)
+	}
+	return fault.Invalidf("%s cannot be %s; %s", field, Quote(string(word)), Hint(string(word), known))
+}
+
+// Quote sets a name off in a message. Single quotes stay readable inside JSON.
+func Quote(name string) string {
+	if utf8.RuneCountInString(name) > MaxName {
+		name = string([]rune(name)[:MaxName]) + "…"
+	}
+	return "'" + name + "'"
+}
+
+// Time writes a moment as messages show it.
+func Time(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Hint suggests the known name that a wrong one probably meant, or else lists them.
+func Hint(wrong string, known []string) string {
+	const mostListed = 12
+	switch near, ok := nearest(wrong, known); {
+	case ok:
+		return "did you mean " + Quote(near) + "?"
+	case len(known) == 0:
+		return "there are none"
+	case len(known) > mostListed:
+		return "expected one of " + strings.Join(known[:mostListed], ", ") + ", …"
+	default:
+		return "expected one of " + strings.Join(known, ", ")
+	}
+}
+
+func nearest(wrong string, known []string) (best string, ok bool) {
+	if wrong == "" || len(wrong) > MaxName {
+		return "", false
+	}
+	least := 2 + len(wrong)/4
+	for _, name := range known {
+		if distance := levenshtein.ComputeDistance(Fold(wrong), Fold(name)); distance < least {
+			best, least, ok = name, distance, true
+		}
+	}
+	return best, ok
+}

@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/signalbox-hq/signalbox/internal/keylock"
+)
+
+// DB reads and changes records in a [Store]. It is safe for concurrent use.
+type DB struct {
+	// Clock only orders log entries within one tick of the store's own time.
+	Clock func() time.Time
+	// Sleep waits between attempts.
+	Sleep func(context.Context, time.Duration) error
+
+	store    Store
+	turns    keylock.Set[Key]
+	instance string
+	commits  atomic.Int64
+}
+
+// NewDB returns a DB on s.
+func NewDB(s Store) *DB {
+	return &DB{Clock: time.Now, Sleep: Sleep, store: s, instance: strings.ToLower(rand.Text()[:13])}
+}
+
+// Update runs decide, which reads the record at key and stages changes, and
+// commits them. If another writer came first it starts over, so decide must be
+// safe to run again.
+func (db *DB) Update(ctx context.Context, key Key, decide func(*Tx) error) error {
+	myTurn := false
+	defer func() {
+		if myTurn {
+			db.turns.Unlock(key)
+		}
+	}()
+	return db.RetryConflicts(ctx, func(int) error {
+		tx := db.Begin(key)
+		if err := decide(tx); err != nil {
+			return err
+		}
+		// Within one process, writers of a record queue up instead of colliding.
+		// Those that change no record never wait.
+		if tx.changesRecords && !myTurn {
+			myTurn = true
+			if waited := db.turns.Lock(key); waited {
+				return errOutdated
+			}
+		}
+		return tx.Commit(ctx)
+	})
+}
+
+// Now returns the store's time, and so also shows that the store answers.
+func (db *DB) Now(ctx context.Context) (Now, error) {
+	_, now, err := db.get(ctx, Key{Partition: partitions[0], Row: "clock"})
+	return now, err
+}
+
+func (db *DB) get(ctx context.Context, key Key) (row Row, now Now, err error) {
+	err = db.retryTransient(ctx, func() error {
+		row, now, err = db.store.Get(ctx, key)
+		return err
+	})
+	return row, now, err
+}
+
+func (db *DB) list(ctx context.Context, r Range) (rows []Row, now Now, err error) {
+	err = db.retryTransient(ctx, func() error {
+		rows, now, err = db.store.List(ctx, r)
+		return err
+	})
+	return rows, now, err
+}

@@ -1,0 +1,58 @@
+package embedded
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Options are the surroundings of a [Store]. The zero value means the real ones.
+type Options struct {
+	Clock func() time.Time
+	FS    vfs.FS
+	Log   *slog.Logger
+}
+
+func openPebble(dir string, opts Options) (*pebble.DB, error) {
+	options := &pebble.Options{
+		FS:     opts.FS,
+		Logger: pebbleLog{cmp.Or(opts.Log, slog.Default())},
+		// Pinned, so that a new Pebble never rewrites users' files unasked.
+		FormatMajorVersion: pebble.FormatTableFormatV6,
+	}
+	// Every commit checks that its log entry is absent; a filter answers that from memory.
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+
+	db, err := pebble.Open(dir, options)
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, fmt.Errorf("another Signalbox is using the data folder %s; to run several, give them Table Storage", dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the data folder %s: %w", dir, err)
+	}
+	return db, nil
+}
+
+type pebbleLog struct{ log *slog.Logger }
+
+func (l pebbleLog) Infof(format string, args ...any) {
+	l.log.Debug("embedded store", "detail", fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLog) Errorf(format string, args ...any) {
+	l.log.Error("embedded store", "detail", fmt.Sprintf(format, args...))
+}
+
+// Fatalf must not return: Pebble calls it when it can no longer keep what it has answered.
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.Errorf(format, args...)
+	os.Exit(1)
+}

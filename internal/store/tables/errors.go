@@ -1,0 +1,97 @@
+package tables
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+
+	"github.com/signalbox-hq/signalbox/internal/store"
+)
+
+var (
+	errNoRow       = errors.New("table storage: no such row")
+	errNoTable     = errors.New("table storage: no such table")
+	errTableExists = errors.New("table storage: the table exists")
+
+	innerStatus = regexp.MustCompile(`(?m)^HTTP/1\.1 (\d{3})`)
+	innerCode   = regexp.MustCompile(`"code"\s*:\s*"(\w+)"`)
+)
+
+// classify turns an SDK error into one of ours. It drops the request's URL,
+// which may hold a shared access signature.
+func classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*azcore.ResponseError](err); ok {
+		return classifyStatus(statusOf(refusal))
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	return fmt.Errorf("%w: %w", store.ErrTransient, err)
+}
+
+// statusOf looks inside the reply to a batch, which is 202 even when it failed.
+func statusOf(refusal *azcore.ResponseError) (status int, code string) {
+	status, code = refusal.StatusCode, refusal.ErrorCode
+	body, _ := runtime.Payload(refusal.RawResponse)
+	for _, match := range innerStatus.FindAllSubmatch(body, -1) {
+		inner, _ := strconv.Atoi(string(match[1]))
+		status = max(status, inner)
+	}
+	if match := innerCode.FindSubmatch(body); match != nil {
+		code = string(match[1])
+	}
+	return status, code
+}
+
+// classifyStatus goes by the code as well as the status: a bare 404 from
+// something in between must never read as "this lock is free".
+func classifyStatus(status int, code string) error {
+	switch {
+	case code == "TableNotFound":
+		return errNoTable
+	case code == "TableAlreadyExists":
+		return errTableExists
+	case code == "ResourceNotFound", code == "EntityNotFound":
+		return errNoRow
+	case code == "EntityAlreadyExists", status == http.StatusPreconditionFailed:
+		return store.ErrConflict
+	case status < http.StatusBadRequest, status >= http.StatusInternalServerError,
+		status == http.StatusRequestTimeout, status == http.StatusTooManyRequests:
+		return fmt.Errorf("%w: table storage answered %d %s", store.ErrTransient, status, code)
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return fmt.Errorf("table storage answered %d %s: check the account key, or that the identity has the role Storage Table Data Contributor", status, code)
+	}
+	return fmt.Errorf("table storage answered %d %s", status, code)
+}
+
+// wholeBatchReplies stops a cut-off reply to a batch from reaching the SDK,
+// which panics on an empty one and takes a partial one for success.
+type wholeBatchReplies struct{}
+
+func (wholeBatchReplies) Do(req *policy.Request) (*http.Response, error) {
+	reply, err := req.Next()
+	if err != nil || reply.StatusCode >= http.StatusMultipleChoices || !strings.HasSuffix(req.Raw().URL.Path, "$batch") {
+		return reply, err
+	}
+	body, err := runtime.Payload(reply)
+	if err != nil {
+		return nil, err
+	}
+	body = bytes.TrimSpace(body)
+	if !bytes.HasPrefix(body, []byte("--")) || !bytes.HasSuffix(body, []byte("--")) || !innerStatus.Match(body) {
+		return nil, errors.New("the reply to a batch was cut short")
+	}
+	return reply, nil
+}
