@@ -1,0 +1,34 @@
+package gate
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/names"
+)
+
+// Config says where the gate only observes: it records what it would have done
+// and admits everything.
+type Config struct {
+	ObserveOnly   bool     `json:"observeOnly"`
+	ObserveGroups []string `json:"observeGroups"`
+}
+
+// Validate reports the mistakes in c, which is found at path.
+func (c Config) Validate(path fault.Path, groups []string, problems *fault.Problems) {
+	for i, name := range c.ObserveGroups {
+		if !containsName(groups, name) {
+			problems.Add(path.At("observeGroups", strconv.Itoa(i)), "there is no group %s; %s", names.Quote(name), names.Hint(name, groups))
+		}
+	}
+}
+
+// Observes reports whether the gate only observes a group, or with no name, calls without one.
+func (c Config) Observes(group string) bool {
+	return c.ObserveOnly || containsName(c.ObserveGroups, group)
+}
+
+func containsName(list []string, name string) bool {
+	return slices.ContainsFunc(list, func(listed string) bool { return names.Same(listed, name) })
+}

@@ -1,0 +1,105 @@
+package gate
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/names"
+	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/witness"
+)
+
+// Completion says that a run has ended. Lock is needed only without Group.
+type Completion struct {
+	Group, Lock, Owner string
+}
+
+// Done ends a run's admission and frees its locks.
+func (s *Service) Done(ctx context.Context, by event.Actor, req Completion) (outcome lock.Outcome, err error) {
+	switch err := fault.First(names.Required("owner", req.Owner), names.Optional("lock", req.Lock)); {
+	case err != nil:
+		return outcome, err
+	case req.Group == "" && req.Lock == "":
+		return outcome, fault.Invalidf("send group, or lock if the run was admitted without a group")
+	case req.Group == "":
+		return s.locks.Release(ctx, by, lock.Proof{Lock: req.Lock, Owner: req.Owner})
+	}
+
+	var g *witness.Group
+	err = s.db.RetryConflicts(ctx, func(int) (err error) {
+		if g, err = s.witness.Inspect(ctx, req.Group); err != nil {
+			return err
+		}
+		attempt, err := s.end(ctx, by, g, req)
+		if !outcome.OK() { // an attempt that freed a lock and then conflicted still counts
+			outcome = attempt
+		}
+		return err
+	})
+	if err == nil {
+		s.tryDrain(ctx, g)
+	}
+	return outcome, err
+}
+
+func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req Completion) (lock.Outcome, error) {
+	record, err := s.witness.Run(ctx, g, req.Owner)
+	run := record.Value
+	if err := fault.First(err, by.SpeaksFor(run.Region)); err != nil {
+		return lock.Outcome{}, err
+	}
+	if isVoid(g, run) {
+		return voided(run), nil
+	}
+	locks := run.Locks
+	if req.Lock != "" && !containsName(locks, req.Lock) {
+		locks = slices.Concat(locks, []string{req.Lock})
+	}
+	// Locks go first: if this instance dies in between, the admission ends with them.
+	released, err := s.releaseAll(ctx, by, req.Owner, locks)
+	if err != nil {
+		return lock.Outcome{}, err
+	}
+
+	outcome := lock.Outcome{Code: CodeNotAdmitted, Reason: names.Quote(req.Owner) + " has no admission in group " + names.Quote(g.Name()) + ": it has ended, or was never made."}
+	var events []event.Event
+	switch {
+	case released.Code == lock.CodeVoided, run.State == witness.TurnedAway:
+		return outcome, nil // it stays listed for replay
+	case released.Code == lock.CodeBroken:
+		outcome = released
+	case released.OK(), run.State == witness.Admitted && !record.Now.Reached(run.Until):
+		outcome = lock.Outcome{Code: lock.CodeOK, Reason: "The admission of " + names.Quote(req.Owner) + " has ended."}
+		run.Group, run.Owner = g.Name(), req.Owner
+		events = append(events, runEvent("gate.done", by, run, outcome.Reason))
+	}
+	record.Value.State = witness.Ended
+	return outcome, s.witness.Note(ctx, &record, events...)
+}
+
+// releaseAll returns the most telling outcome: a lock taken away, else one released.
+func (s *Service) releaseAll(ctx context.Context, by event.Actor, owner string, locks []string) (telling lock.Outcome, err error) {
+	const atOnce = 16
+	ranking := []lock.Code{lock.CodeOK, lock.CodeBroken, lock.CodeVoided}
+	var mu sync.Mutex
+	var releases errgroup.Group
+	releases.SetLimit(atOnce)
+	for _, name := range locks {
+		releases.Go(func() error {
+			outcome, err := s.locks.Release(ctx, by, lock.Proof{Lock: name, Owner: owner})
+			mu.Lock()
+			defer mu.Unlock()
+			if slices.Index(ranking, outcome.Code) > slices.Index(ranking, telling.Code) {
+				telling = outcome
+			}
+			return err
+		})
+	}
+	err = releases.Wait()
+	return telling, err
+}

@@ -1,0 +1,100 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/names"
+	"github.com/signalbox-hq/signalbox/internal/store"
+	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/witness"
+)
+
+// Runs lists a group's runs as they stand now, all of them or those in one state.
+func (s *Service) Runs(ctx context.Context, group string, only witness.RunState, p store.Paging) (store.Page[witness.Run], error) {
+	if err := names.OneOf("state", only, witness.Admitted, witness.Waiting, witness.TurnedAway, witness.Voided); err != nil {
+		return store.Page[witness.Run]{}, err
+	}
+	g, err := s.witness.Inspect(ctx, group)
+	if err != nil {
+		return store.Page[witness.Run]{}, err
+	}
+	return store.Collect(p, s.witness.Runs(ctx, g, p.After), func(record witness.RunRecord) (run witness.Run, keep bool, err error) {
+		run = record.Value
+		run.State, err = s.stateOf(ctx, g, &record)
+		return run, run.State != witness.Ended && (only == "" || run.State == only), err
+	})
+}
+
+// stateOf works out where a run stands. Its record may be behind, because
+// releasing or losing a lock does not touch the group.
+func (s *Service) stateOf(ctx context.Context, g *witness.Group, record *witness.RunRecord) (witness.RunState, error) {
+	run := record.Value
+	if run.State != witness.Admitted && run.State != witness.Waiting {
+		return run.State, nil
+	}
+	var locks lock.Standing
+	for i := len(run.Locks) - 1; i >= 0 && !locks.Holds; i-- {
+		standing, err := s.locks.StandingOf(ctx, run.Locks[i], run.Owner)
+		if err != nil {
+			return run.State, err
+		}
+		locks = lock.Standing{Holds: standing.Holds, Waits: locks.Waits || standing.Waits, Voided: locks.Voided || standing.Voided}
+	}
+	return judge(g, run, locks, record.Now), nil
+}
+
+func judge(g *witness.Group, run witness.Run, locks lock.Standing, now store.Now) witness.RunState {
+	switch waited := run.State == witness.Waiting; {
+	case waited && locks.Voided:
+		return witness.TurnedAway
+	case waited && (locks.Waits || locks.Holds):
+		return witness.Waiting
+	case waited:
+		return witness.Ended
+	case locks.Voided, run.Epoch < g.Epoch() && (locks.Holds || run.Until.After(g.Since())):
+		return witness.Voided
+	case locks.Holds, !now.Reached(run.Until):
+		return witness.Admitted
+	}
+	return witness.Ended
+}
+
+// review brings a run's record up to date.
+func (s *Service) review(ctx context.Context, g *witness.Group, record *witness.RunRecord) error {
+	run := record.Value
+	state, err := s.stateOf(ctx, g, record)
+	if err != nil || state == run.State && !record.Overdue() {
+		return err
+	}
+	var events []event.Event
+	switch {
+	case state == run.State:
+	case state == witness.Voided:
+		events = append(events, runEvent("gate.voided", event.System, run, voided(run).Reason))
+	case state == witness.TurnedAway:
+		events = append(events, runEvent("gate.turned_away", event.System, run, "A failover ended the wait of "+names.Quote(run.Owner)+"."))
+	case len(run.Locks) == 0:
+		events = append(events, runEvent("gate.expired", event.System, run, "The admission of "+names.Quote(run.Owner)+" ended at "+names.Time(run.Until)+"."))
+	}
+	record.Value.State = state
+	return s.witness.Note(ctx, record, events...)
+}
+
+// isVoid reports whether a run was admitted in an epoch that has ended.
+func isVoid(g *witness.Group, run witness.Run) bool {
+	return run.State == witness.Voided || run.State == witness.Admitted && run.Epoch < g.Epoch()
+}
+
+func voided(run witness.Run) lock.Outcome {
+	return lock.Outcome{Code: lock.CodeVoided, Reason: fmt.Sprintf("%s was admitted in %s at epoch %d, and group %s has failed over since.",
+		names.Quote(run.Owner), run.Region, run.Epoch, names.Quote(run.Group))}
+}
+
+func runEvent(kind string, by event.Actor, run witness.Run, message string) event.Event {
+	return event.Event{
+		Kind: kind, Message: message, By: by.Name,
+		Group: run.Group, Region: run.Region, Epoch: run.Epoch, Owner: run.Owner, Pipeline: run.Pipeline, Work: run.Work,
+	}
+}

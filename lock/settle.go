@@ -1,0 +1,89 @@
+package lock
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/names"
+)
+
+// epochs holds, by group id, an epoch that the group is known to have reached.
+type epochs map[string]int64
+
+// voids reports whether a failover has ended the scope. Epochs only rise, so
+// out-of-date knowledge can spare a void claim but never end a valid one.
+func (e epochs) voids(s Scope) bool { return s.Epoch < e[s.GroupID] }
+
+// settle ends what time and failovers have ended. It stops at limit events, so
+// that they fit one write, and reports whether it got to the end.
+func (c *change) settle(known epochs, limit int) (settled bool) {
+	defer func(by event.Actor) { c.by = by }(c.by)
+	c.by = event.System
+
+	c.Revoked = slices.DeleteFunc(c.Revoked, func(r revocation) bool { return c.now.Reached(r.Until) })
+	for i := 0; i < len(c.Holders) && len(c.events) < limit; {
+		if !c.settleHolder(c.Holders[i], known) {
+			i++
+		}
+	}
+	for i := 0; i < len(c.Waiters) && len(c.events) < limit; {
+		if !c.settleWaiter(c.Waiters[i], known) {
+			i++
+		}
+	}
+	return len(c.events) < limit
+}
+
+func (c *change) settleHolder(h Holder, known epochs) (ended bool) {
+	switch {
+	case known.voids(h.Scope):
+		c.revoke(h.Owner, CodeVoided, h.ExpiresAt)
+		c.record("lock.voided", h.Claim, h.Token, fmt.Sprintf("%s was taken from %s: group %s has failed over since epoch %d. That run may still be writing.",
+			c.title(), names.Quote(h.Owner), names.Quote(h.Scope.Group), h.Scope.Epoch))
+	case c.now.Reached(h.ExpiresAt):
+		c.record("lock.expired", h.Claim, h.Token, fmt.Sprintf("%s was never released by %s, whose lease ended at %s. That run may still be writing.",
+			c.title(), names.Quote(h.Owner), names.Time(h.ExpiresAt))).Alert = true
+	default:
+		return false
+	}
+	c.interrupt(h)
+	return true
+}
+
+func (c *change) settleWaiter(w Waiter, known epochs) (ended bool) {
+	switch {
+	case known.voids(w.Scope):
+		c.revoke(w.Owner, CodeVoided, w.LapsesAt)
+		c.dismiss(w, "group "+names.Quote(w.Scope.Group)+" failed over")
+	case c.now.Reached(w.LapsesAt):
+		c.dismiss(w, "it stopped asking")
+	default:
+		return false
+	}
+	return true
+}
+
+// interrupt removes a holder that did not release the lock itself.
+func (c *change) interrupt(h Holder) {
+	c.removeHolder(h.Owner)
+	if h.Work != "" && !h.Finished && c.keepsProgress() {
+		c.markUnfinished(h)
+	}
+}
+
+// groups returns the ids of the groups that claims on the lock depend on.
+func (s *state) groups() (ids []string) {
+	add := func(id string) {
+		if id != "" && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	for _, h := range s.Holders {
+		add(h.Scope.GroupID)
+	}
+	for _, w := range s.Waiters {
+		add(w.Scope.GroupID)
+	}
+	return ids
+}

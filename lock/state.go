@@ -1,0 +1,155 @@
+// Package lock grants mutexes and semaphores under leases, with fencing tokens,
+// a first-come queue, and checkpoints that only a current holder can write.
+//
+// The decisions are methods of change, which does no I/O. [Service] reads a
+// lock's record, lets a change decide, and writes the result back conditionally.
+package lock
+
+import (
+	"slices"
+	"time"
+
+	"github.com/signalbox-hq/signalbox/internal/store"
+)
+
+var locks = store.Kind[state]{Name: "lock", Format: 1}
+
+// state is all that is stored about one lock, but for the steps of its windows.
+type state struct {
+	// Name is the spelling that was used first.
+	Name string `json:"name"`
+	// LastToken only rises. It is why the record is never deleted.
+	LastToken int64 `json:"lastToken,omitzero"`
+	// Holders are in order of arrival. Those with one token are one grant.
+	Holders []Holder `json:"holders,omitempty"`
+	// Waiters are in the order in which they will be served.
+	Waiters []Waiter     `json:"waiters,omitempty"`
+	Revoked []revocation `json:"revoked,omitempty"`
+	Progress
+}
+
+// Claim says who wants a lock, and for what.
+type Claim struct {
+	// Owner names one execution and is never reused.
+	Owner    string `json:"owner"`
+	Pipeline string `json:"pipeline,omitzero"`
+	// Work is the window or business date that the owner is working on.
+	Work  string `json:"work,omitzero"`
+	Scope Scope  `json:"scope,omitzero"`
+}
+
+// Scope ties a claim made through the gate to one epoch of a group.
+type Scope struct {
+	// GroupID stays the same when the group is renamed.
+	GroupID string `json:"groupId"`
+	Group   string `json:"group"`
+	Region  string `json:"region"`
+	Epoch   int64  `json:"epoch"`
+	// Revision is the group's when the owner last asked. See [Service.Withdraw].
+	Revision int64 `json:"revision"`
+}
+
+// Holder is an owner that holds a lock.
+type Holder struct {
+	Claim
+	// Parent is the owner that the grant was first made to, if this one shares it.
+	Parent string    `json:"parent,omitzero"`
+	Token  int64     `json:"token"`
+	Since  time.Time `json:"since"`
+	// ExpiresAt never moves earlier.
+	ExpiresAt  time.Time `json:"expiresAt"`
+	TTLSeconds int64     `json:"ttlSeconds"`
+	// Finished is set once Work has been completed.
+	Finished bool `json:"finished,omitzero"`
+}
+
+// Waiter is an owner in a lock's queue.
+type Waiter struct {
+	Claim
+	Since time.Time `json:"since"`
+	// LapsesAt is when it loses its place unless it asks again.
+	LapsesAt time.Time `json:"lapsesAt"`
+	// Deadline is when it is told to give up.
+	Deadline time.Time `json:"deadline"`
+	// StandsIn is set once another run was skipped because this one would do its work.
+	StandsIn bool `json:"standsIn,omitzero"`
+}
+
+// revocation remembers an owner whose claim was taken away, so that it cannot
+// come back by asking again as it would to renew.
+type revocation struct {
+	Owner string    `json:"owner"`
+	Code  Code      `json:"code"`
+	Until time.Time `json:"until"`
+}
+
+func (s *state) holder(owner string) *Holder {
+	return find(s.Holders, func(h *Holder) bool { return h.Owner == owner })
+}
+
+// sharedWith returns a holder of the grant that owner holds or once passed on to a child.
+func (s *state) sharedWith(owner string) *Holder {
+	return find(s.Holders, func(h *Holder) bool { return owner != "" && (h.Owner == owner || h.Parent == owner) })
+}
+
+func (s *state) waiter(owner string) *Waiter {
+	return find(s.Waiters, func(w *Waiter) bool { return w.Owner == owner })
+}
+
+func (s *state) revocation(owner string) *revocation {
+	return find(s.Revoked, func(r *revocation) bool { return r.Owner == owner })
+}
+
+// ahead counts the waiters that come before owner.
+func (s *state) ahead(owner string) int {
+	if i := slices.IndexFunc(s.Waiters, func(w Waiter) bool { return w.Owner == owner }); i >= 0 {
+		return i
+	}
+	return len(s.Waiters)
+}
+
+// Grant is one unit of a lock's capacity: its longest-standing holder, and the
+// owners that share it.
+type Grant struct {
+	Holder
+	Children []string
+}
+
+func (s *state) grants() []Grant {
+	var grants []Grant
+	byToken := map[int64]int{}
+	for _, h := range s.Holders {
+		if i, shared := byToken[h.Token]; shared {
+			grants[i].Children = append(grants[i].Children, h.Owner)
+			continue
+		}
+		byToken[h.Token] = len(grants)
+		grants = append(grants, Grant{Holder: h})
+	}
+	return grants
+}
+
+// due returns when something next ends by itself, or zero if nothing will.
+func (s *state) due() (due time.Time) {
+	consider := func(t time.Time) {
+		if due.IsZero() || t.Before(due) {
+			due = t
+		}
+	}
+	for _, h := range s.Holders {
+		consider(h.ExpiresAt)
+	}
+	for _, w := range s.Waiters {
+		consider(w.LapsesAt)
+	}
+	return due
+}
+
+func find[T any](items []T, matches func(*T) bool) *T {
+	for i := range items {
+		if matches(&items[i]) {
+			return &items[i]
+		}
+	}
+	return nil
+}
