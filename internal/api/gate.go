@@ -1,0 +1,74 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/gate"
+	"github.com/signalbox-hq/signalbox/lock"
+)
+
+// GateRequest asks whether a run may start.
+type GateRequest struct {
+	Group  string `json:"group,omitzero"`
+	Region string `json:"region,omitzero"`
+	AcquireRequest
+}
+
+// GateReply is the gate's answer.
+type GateReply struct {
+	Decision gate.Decision `json:"decision"`
+	Why
+	Primary    *string        `json:"primary"`
+	Epoch      *int64         `json:"epoch"`
+	Token      *int64         `json:"token"`
+	ExpiresAt  *time.Time     `json:"expiresAt"`
+	Position   *int           `json:"position"`
+	Holders    []Holder       `json:"holders"`
+	Checkpoint *Checkpoint    `json:"checkpoint"`
+	WouldHave  *gate.Decision `json:"wouldHave"`
+	pending
+}
+
+// Why explains an answer, to programs and to people.
+type Why struct {
+	Code   lock.Code `json:"code"`
+	Reason string    `json:"reason"`
+}
+
+func (s *server) gate(ctx context.Context, c call, req GateRequest) (GateReply, error) {
+	request := gate.Request{Group: req.Group, Region: req.Region, Request: req.request()}
+	reply, result, err := s.ask(ctx, c.by, request)
+	if err == nil && req.Block {
+		reply.pending, err = s.park(ctx, gate.Ticket{By: c.by, Request: request}, result)
+	}
+	return reply, err
+}
+
+func (s *server) ask(ctx context.Context, by event.Actor, req gate.Request) (GateReply, lock.Result, error) {
+	a, err := s.Gate.Ask(ctx, by, req)
+	return GateReply{
+		Decision: a.Decision, Why: Why(a.Outcome), Primary: orNull(a.Primary), Epoch: orNull(a.Epoch),
+		Token: orNull(a.Holder.Token), ExpiresAt: orNull(a.ExpiresAt), Position: orNull(a.Position),
+		Holders: each(a.Grants, holder), Checkpoint: checkpointFor(a.Result), WouldHave: orNull(a.WouldHave),
+	}, a.Result, err
+}
+
+// DoneRequest says that a run has ended.
+type DoneRequest struct {
+	Group string `json:"group,omitzero"`
+	Lock  string `json:"lock,omitzero"`
+	Owner string `json:"owner"`
+}
+
+// DoneReply says whether the run was still admitted.
+type DoneReply struct {
+	Done bool `json:"done"`
+	Why
+}
+
+func (s *server) done(ctx context.Context, c call, req DoneRequest) (DoneReply, error) {
+	outcome, err := s.Gate.Done(ctx, c.by, gate.Completion(req))
+	return DoneReply{Done: outcome.OK(), Why: Why(outcome)}, err
+}

@@ -1,0 +1,147 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/signalbox-hq/signalbox/internal/auth"
+	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/names"
+)
+
+// requestBudget is the longest that a caller waits for an answer.
+const requestBudget = 10 * time.Second
+
+// call is one request whose caller has been let in.
+type call struct {
+	by      event.Actor
+	request *http.Request
+}
+
+// param returns a part of the path.
+func (c call) param(name string) string {
+	value := chi.URLParam(c.request, name)
+	// chi routes on the escaped path if, and only if, there is a RawPath.
+	if unescaped, err := url.PathUnescape(value); err == nil && c.request.URL.RawPath != "" {
+		return unescaped
+	}
+	return value
+}
+
+type responder interface {
+	respond(context.Context, call) (reply any, err error)
+}
+
+// typed is an endpoint that takes its body, or for GET its query, as In.
+type typed[In, Out any] func(context.Context, call, In) (Out, error)
+
+func endpoint[In, Out any](f func(context.Context, call, In) (Out, error)) responder {
+	return typed[In, Out](f)
+}
+
+func (f typed[In, Out]) respond(ctx context.Context, c call) (any, error) {
+	var in In
+	if err := decodeRequest(c.request, &in); err != nil {
+		return nil, err
+	}
+	return f(ctx, c, in)
+}
+
+func (s *server) handler(route route) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		caller, err := s.letIn(r, route.role)
+		if err != nil {
+			s.writeError(w, r, err)
+			return
+		}
+		// A caller that hangs up must not stop the gate between its two writes.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestBudget)
+		defer cancel()
+		reply, err := route.endpoint.respond(ctx, call{by: caller.Actor, request: r})
+		if err != nil {
+			s.writeError(w, r, err)
+			return
+		}
+		s.write(w, r, statusOf(reply, w.Header()), reply)
+	}
+}
+
+func (s *server) letIn(r *http.Request, needed config.Role) (auth.Caller, error) {
+	if _, trustsLocal := s.auth.(auth.Loopback); needed == anyone && !trustsLocal {
+		return auth.Caller{}, nil
+	}
+	caller, err := s.auth.Authenticate(r)
+	if err == nil && !caller.Role.Includes(needed) {
+		err = fault.New(fault.Forbidden, "forbidden", "this call needs the role %s, which %s does not have", needed, names.Quote(caller.Name))
+	}
+	return caller, err
+}
+
+// ErrorReply is the body of every reply that is not 200 or 202.
+type ErrorReply struct {
+	Error struct {
+		Code    string `json:"code"`
+		Message string `json:"message"`
+	} `json:"error"`
+}
+
+var statuses = map[fault.Class]int{
+	fault.Invalid:         http.StatusBadRequest,
+	fault.Unauthenticated: http.StatusUnauthorized,
+	fault.Forbidden:       http.StatusForbidden,
+	fault.NotFound:        http.StatusNotFound,
+	fault.Conflict:        http.StatusConflict,
+	fault.TooLarge:        http.StatusRequestEntityTooLarge,
+	fault.Unavailable:     http.StatusServiceUnavailable,
+}
+
+func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
+	known, ok := errors.AsType[*fault.Error](err)
+	if !ok {
+		known = &fault.Error{Class: fault.Unavailable, Code: "store_unavailable",
+			Message: "the store did not answer, so the outcome is unknown; ask again with the same request. The server's log has the cause"}
+	}
+	switch known.Class { //nolint:exhaustive // the others need no header
+	case fault.Unavailable:
+		// The pattern, not the path: a path can hold a ticket.
+		s.Log.ErrorContext(r.Context(), "call failed", "call", r.Pattern, "error", err)
+		w.Header().Set("Retry-After", "2")
+	case fault.Unauthenticated:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	var reply ErrorReply
+	reply.Error.Code, reply.Error.Message = known.Code, known.Message
+	s.write(w, r, statuses[known.Class], &reply)
+}
+
+// Shared by every reply, and never changed.
+var (
+	jsonType = []string{"application/json"}
+	noStore  = []string{"no-store"}
+	noSniff  = []string{"nosniff"}
+	newline  = []byte{'\n'}
+	// An error may quote a path, which need not be UTF-8.
+	replyOptions = jsontext.AllowInvalidUTF8(true)
+)
+
+func (s *server) write(w http.ResponseWriter, r *http.Request, status int, reply any) {
+	header := w.Header()
+	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = jsonType, noStore, noSniff
+	w.WriteHeader(status)
+	err := json.MarshalWrite(w, reply, replyOptions)
+	if err == nil {
+		_, err = w.Write(newline)
+	}
+	if err != nil {
+		s.Log.DebugContext(r.Context(), "reply not sent", "call", r.Pattern, "error", err)
+	}
+}

@@ -1,0 +1,84 @@
+// Package api is the HTTP interface. docs/openapi.yaml describes it, and the
+// tests hold the two together.
+package api
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/signalbox-hq/signalbox/internal/app"
+	"github.com/signalbox-hq/signalbox/internal/auth"
+	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/names"
+)
+
+// Prefix starts every path.
+const Prefix = "/api/v1"
+
+// anyone is the role of a route that needs no credentials.
+const anyone config.Role = ""
+
+type route struct {
+	method, path string
+	role         config.Role
+	endpoint     responder
+}
+
+type server struct {
+	*app.App
+	auth auth.Authenticator
+	// baseURL comes from the configuration: a request's Host is the caller's to choose.
+	baseURL string
+}
+
+func (s *server) routes() []route {
+	const get, post = http.MethodGet, http.MethodPost
+	return []route{
+		{get, "/healthz", anyone, endpoint(s.health)},
+
+		{get, "/witness", config.Reader, endpoint(s.listGroups)},
+		{get, "/witness/{group}", config.Reader, endpoint(s.witness)},
+		{get, "/witness/{group}/history", config.Reader, endpoint(s.history)},
+		{get, "/witness/{group}/runs", config.Reader, endpoint(s.runs)},
+		{post, "/witness/{group}/failover", config.Operator, endpoint(s.failover)},
+		{post, "/witness/{group}/settle", config.Operator, endpoint(s.settle)},
+
+		{post, "/gate", config.Pipeline, endpoint(s.gate)},
+		{post, "/gate/done", config.Pipeline, endpoint(s.done)},
+		{get, "/waits/{ticket}", anyone, endpoint(s.poll)}, // the ticket is the credential
+
+		{get, "/locks", config.Reader, endpoint(s.listLocks)},
+		{post, "/locks/acquire", config.Pipeline, endpoint(s.acquire)},
+		{post, "/locks/renew", config.Pipeline, endpoint(s.renew)},
+		{post, "/locks/release", config.Pipeline, endpoint(s.release)},
+		{post, "/locks/break", config.Operator, endpoint(s.breakLock)},
+
+		{get, "/checkpoints", config.Reader, endpoint(s.checkpoint)},
+		{post, "/checkpoints/save", config.Pipeline, endpoint(s.save)},
+		{post, "/checkpoints/discard", config.Operator, endpoint(s.discard)},
+
+		{get, "/audit", config.Reader, endpoint(s.audit)},
+	}
+}
+
+// New returns the handler that both hosts mount. BaseURL is where callers reach
+// it; if that is empty, the Location of a wait is relative.
+func New(a *app.App, authenticator auth.Authenticator, baseURL string) http.Handler {
+	s := &server{App: a, auth: authenticator, baseURL: strings.TrimSuffix(baseURL, "/")}
+	router := chi.NewRouter()
+	var known []string
+	for _, r := range s.routes() {
+		router.Method(r.method, Prefix+r.path, s.handler(r))
+		known = append(known, r.method+" "+Prefix+r.path)
+	}
+	noSuchCall := func(w http.ResponseWriter, r *http.Request) {
+		call := r.Method + " " + r.URL.Path
+		s.writeError(w, r, fault.New(fault.NotFound, "unknown_call", "there is no call %s; %s", names.Quote(call), names.Hint(call, known)))
+	}
+	router.NotFound(noSuchCall)
+	router.MethodNotAllowed(noSuchCall)
+	return router
+}

@@ -1,0 +1,65 @@
+// Package app puts the parts together, and holds the work that timers do.
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/gate"
+	"github.com/signalbox-hq/signalbox/internal/store"
+	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/witness"
+)
+
+// App is one instance of Signalbox. It holds nothing that the store does not.
+type App struct {
+	Config  config.Config
+	DB      *store.DB
+	Witness *witness.Service
+	Locks   *lock.Service
+	Gate    *gate.Service
+	Log     *slog.Logger
+
+	groupsStored atomic.Bool
+}
+
+// New returns an instance for a configuration that has been validated.
+func New(c config.Config, db *store.DB, log *slog.Logger) *App {
+	groups := witness.New(db, c.Groups, c.Retention.History)
+	locks := lock.New(db, c.Locks, groups)
+	return &App{Config: c, DB: db, Witness: groups, Locks: locks, Gate: gate.New(db, c.Gate, groups, locks, log), Log: log}
+}
+
+// Tick does what is due: it ends leases, waits and admissions, and moves drains
+// along. Any number of instances may tick at once, as often as they like.
+func (a *App) Tick(ctx context.Context) error {
+	visitors := append(a.Gate.Visitors(), a.Locks.Visitor(), a.Witness.HistoryVisitor())
+	return errors.Join(a.storeGroups(ctx), a.DB.Sweep(ctx, visitors...))
+}
+
+// Prune deletes the audit rows that have passed their retention time.
+func (a *App) Prune(ctx context.Context) error {
+	return errors.Join(event.Prune(ctx, a.DB, a.Config.Retention.Audit), a.DB.PruneReceipts(ctx))
+}
+
+// storeGroups stores new groups without waiting for their first caller, so that
+// a later rename of one cannot be mistaken for a rename of another.
+func (a *App) storeGroups(ctx context.Context) error {
+	if a.groupsStored.Load() {
+		return nil
+	}
+	for _, name := range a.Witness.Names() {
+		if _, err := a.Witness.Group(ctx, name); fault.ClassOf(err) == fault.Conflict {
+			a.Log.WarnContext(ctx, "a group needs an operator", "problem", err)
+		} else if err != nil {
+			return err
+		}
+	}
+	a.groupsStored.Store(true)
+	return nil
+}

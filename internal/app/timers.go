@@ -1,0 +1,58 @@
+package app
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// timerBudget ends one run of a timer. What it has not reached stays due for the next.
+const timerBudget = 4 * time.Minute
+
+// Timer is work that is done again and again, under either host.
+type Timer struct {
+	// Name is also that of its function in Azure.
+	Name string
+	// Every is its interval under serve. In Azure its function.json sets the schedule.
+	Every time.Duration
+	work  func(context.Context) error
+}
+
+// Timers returns the instance's timers.
+func (a *App) Timers() []Timer {
+	return []Timer{{"tick", time.Second, a.Tick}, {"prune", 10 * time.Minute, a.Prune}}
+}
+
+// Run does the timer's work once.
+func (t Timer) Run(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, timerBudget)
+	defer cancel()
+	return t.work(ctx)
+}
+
+// RunTimers runs each timer now and at its interval, until ctx ends.
+func (a *App) RunTimers(ctx context.Context) {
+	var wg sync.WaitGroup
+	for _, timer := range a.Timers() {
+		wg.Go(func() { a.repeat(ctx, timer) })
+	}
+	wg.Wait()
+}
+
+func (a *App) repeat(ctx context.Context, timer Timer) {
+	const logEvery = time.Minute // an outage should not write a line a second
+	ticker := time.NewTicker(timer.Every)
+	defer ticker.Stop()
+	var logged time.Time
+	for {
+		if err := timer.Run(ctx); err != nil && ctx.Err() == nil && time.Since(logged) > logEvery {
+			a.Log.ErrorContext(ctx, "timer failed", "timer", timer.Name, "error", err)
+			logged = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}

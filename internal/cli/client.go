@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-hq/signalbox/internal/api"
+	"github.com/signalbox-hq/signalbox/internal/config"
+)
+
+// httpClient outwaits the server's own budget and a cold start, and follows no
+// redirect, so that credentials go only where the user sent them.
+var httpClient = &http.Client{
+	Timeout:       45 * time.Second,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// errNoAnswer marks a failure after which the same request is worth sending again.
+var errNoAnswer = errors.New("no answer")
+
+func (c *cli) addClientFlags(cmd *cobra.Command) {
+	c.addJSONFlag(cmd)
+	cmd.PersistentFlags().StringVar(&c.server, "server", "", "the server's `URL` (default $SIGNALBOX_SERVER, or http://"+defaultListen+");\n"+
+		"credentials come from $SIGNALBOX_KEY, or from Entra ID for the audience $SIGNALBOX_AUDIENCE")
+	cmd.PersistentFlags().BoolVar(&c.allowHTTP, "allow-http", false, "send credentials to another machine without TLS")
+}
+
+func (c *cli) get(ctx context.Context, path string, query url.Values, reply any) error {
+	if len(query) > 0 {
+		path += "?" + query.Encode()
+	}
+	return c.call(ctx, http.MethodGet, path, nil, reply)
+}
+
+func (c *cli) post(ctx context.Context, path string, request, reply any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return fmt.Errorf("an argument is not UTF-8: %w", err)
+	}
+	return c.call(ctx, http.MethodPost, path, body, reply)
+}
+
+func (c *cli) call(ctx context.Context, method, path string, body []byte, reply any) error {
+	server, err := c.serverURL()
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, server+api.Prefix+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	if err := c.authorize(request); err != nil {
+		return err
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("%w from %s (is it running? --server names another): %w", errNoAnswer, server, errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return refusalOf(server, response)
+	}
+	if err := json.UnmarshalRead(response.Body, reply); err != nil {
+		return fmt.Errorf("%w from %s that could be read: %w", errNoAnswer, server, err)
+	}
+	return nil
+}
+
+func refusalOf(server string, response *http.Response) error {
+	var reply api.ErrorReply
+	if json.UnmarshalRead(response.Body, &reply) != nil || reply.Error.Message == "" {
+		reply.Error.Message = server + " answered " + response.Status
+	}
+	message := printable(reply.Error.Message)
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized:
+		return fmt.Errorf("%s; set SIGNALBOX_KEY or SIGNALBOX_AUDIENCE", message)
+	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
+		return fmt.Errorf("%w: %s", errNoAnswer, message)
+	}
+	return errors.New(message)
+}
+
+func (c *cli) serverURL() (string, error) {
+	server := cmp.Or(c.server, c.Getenv("SIGNALBOX_SERVER"), "http://"+defaultListen)
+	server = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(server), "/"), api.Prefix)
+	if u, err := url.Parse(server); err != nil || !config.IsBaseURL(u) {
+		return "", errors.New("the server's address must look like https://signalbox.example.com or http://" + defaultListen)
+	}
+	return server, nil
+}
+
+func (c *cli) authorize(request *http.Request) (err error) {
+	secret, audience := strings.TrimSpace(c.Getenv("SIGNALBOX_KEY")), c.Getenv("SIGNALBOX_AUDIENCE")
+	switch {
+	case secret == "" && audience == "":
+		return nil
+	case request.URL.Scheme == "http" && !config.IsLoopback(request.URL.Hostname()) && !c.allowHTTP:
+		return fmt.Errorf("refusing to send credentials to %s without TLS; use https, or --allow-http", request.URL.Host)
+	case secret == "":
+		if secret, err = c.entraToken(request.Context(), audience); err != nil {
+			return fmt.Errorf("get an Entra ID token: %w", err)
+		}
+	}
+	request.Header.Set("Authorization", "Bearer "+secret)
+	return nil
+}
+
+// entraToken keeps its token, because the Azure CLI takes a second to hand one over.
+func (c *cli) entraToken(ctx context.Context, audience string) (_ string, err error) {
+	if time.Until(c.token.ExpiresOn) < time.Minute {
+		var credential azcore.TokenCredential
+		if credential, err = c.Credential(); err == nil {
+			c.token, err = credential.GetToken(ctx, policy.TokenRequestOptions{Scopes: []string{audience + "/.default"}})
+		}
+	}
+	return c.token.Token, err
+}
+
+// list follows a list's pages until it has most items, or all of them if most is 0.
+// Parts returns a page's items and its next.
+func list[Page, Item any](ctx context.Context, c *cli, path string, query url.Values, most int, parts func(Page) ([]Item, *string)) (items []Item, next *string, err error) {
+	const largestPage = 1000
+	for {
+		limit := largestPage
+		if most > 0 {
+			limit = min(limit, most-len(items))
+		}
+		query.Set("limit", number(limit))
+		var page Page
+		if err := c.get(ctx, path, query, &page); err != nil {
+			return nil, nil, err
+		}
+		more, next := parts(page)
+		if items = append(items, more...); next == nil || most > 0 && len(items) == most {
+			return items, next, nil
+		}
+		query.Set("after", *next)
+	}
+}
+
+// queryOf makes a query of the names and values whose value is not empty.
+func queryOf(pairs ...string) url.Values {
+	query := url.Values{}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			query.Set(pairs[i], pairs[i+1])
+		}
+	}
+	return query
+}

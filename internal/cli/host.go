@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/store/tables"
+)
+
+// What follows is shared by the two hosts, serve and functions.
+
+const defaultConfig = "signalbox.yaml"
+
+func addConfigFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "config", "", "the configuration `file` (default $SIGNALBOX_CONFIG, or "+defaultConfig+")")
+	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml", "json"))
+}
+
+func (c *cli) namedConfig(flag string) string { return cmp.Or(flag, c.Getenv("SIGNALBOX_CONFIG")) }
+
+// loadConfig does without a file only if none was named.
+func (c *cli) loadConfig(flag string, log *slog.Logger) (config.Config, error) {
+	cfg, err := config.Load(cmp.Or(c.namedConfig(flag), defaultConfig))
+	if errors.Is(err, fs.ErrNotExist) && c.namedConfig(flag) == "" {
+		log.Warn("there is no " + defaultConfig + ", so there are no groups and every lock is a mutex")
+		return config.Default(), nil
+	}
+	return cfg, err
+}
+
+func (c *cli) logger() *slog.Logger { return slog.New(slog.NewTextHandler(c.Stderr, nil)) }
+
+// openTables returns nil if the environment names no Table Storage.
+func (c *cli) openTables(log *slog.Logger) (_ *tables.Store, err error) {
+	opts := tables.Options{
+		URL:              c.Getenv("SIGNALBOX_TABLES_URL"),
+		ConnectionString: c.Getenv("SIGNALBOX_TABLES_CONNECTION_STRING"),
+		Table:            c.Getenv("SIGNALBOX_TABLES_NAME"),
+	}
+	switch {
+	case opts.URL == "" && opts.ConnectionString == "":
+		return nil, nil //nolint:nilnil // not being configured is no error
+	case opts.URL != "" && opts.ConnectionString != "":
+		return nil, errors.New("set SIGNALBOX_TABLES_URL or SIGNALBOX_TABLES_CONNECTION_STRING, not both")
+	case opts.URL != "":
+		if opts.Credential, err = c.Credential(); err != nil {
+			return nil, fmt.Errorf("find an Azure identity: %w", err)
+		}
+	}
+	log.Info("using Table Storage")
+	return tables.Open(opts)
+}
+
+// serveHTTP serves until ctx ends, and returns once every request has been answered.
+func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:        handler,
+		ReadTimeout:    15 * time.Second,
+		IdleTimeout:    5 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	const longerThanAnyRequest = 30 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longerThanAnyRequest)
+	defer cancel()
+	return server.Shutdown(ctx)
+}

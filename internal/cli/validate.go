@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/signalbox-hq/signalbox/internal/config"
+)
+
+func (c *cli) validateCommand() *cobra.Command {
+	var file string
+	cmd := &cobra.Command{
+		Use:     "validate",
+		Short:   "Check a configuration file",
+		Example: `  signalbox validate --config examples/signalbox.yaml`,
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return c.validate(cmp.Or(c.namedConfig(file), defaultConfig)) },
+	}
+	addConfigFlag(cmd, &file)
+	c.addJSONFlag(cmd)
+	return cmd
+}
+
+func (c *cli) validate(file string) error {
+	cfg, err := config.Load(file)
+	mistakes, invalid := errors.AsType[config.Mistakes](err)
+	if err != nil && !invalid {
+		return err
+	}
+	report := struct {
+		Valid  bool             `json:"valid"`
+		Errors []config.Mistake `json:"errors"`
+	}{!invalid, mistakes}
+	err = c.show(report, func() {
+		if !invalid {
+			c.say("The configuration is valid. Groups: %d, locks: %d, keys: %d.", len(cfg.Groups), len(cfg.Locks), len(cfg.Auth.Keys))
+		}
+		for _, m := range mistakes {
+			fmt.Fprintln(c.Stderr, printable(config.Mistakes{m}.Error()))
+		}
+	})
+	if err == nil && invalid {
+		return exitError{status: exitFailed}
+	}
+	return err
+}

@@ -1,0 +1,124 @@
+// Package config reads the configuration file, and reports each mistake in it with its line.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/gate"
+	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/witness"
+)
+
+const (
+	maxFileBytes = 16 << 20
+	day          = 24 * time.Hour
+)
+
+// Config is the whole file. Every section is optional.
+type Config struct {
+	Groups    witness.Config `json:"groups"`
+	Locks     lock.Config    `json:"locks"`
+	Gate      gate.Config    `json:"gate"`
+	Auth      Auth           `json:"auth"`
+	Retention Retention      `json:"retention"`
+	// PublicURL is where callers reach the server, for the Location of a wait.
+	PublicURL string `json:"publicUrl"`
+}
+
+// Retention says how long rows are kept.
+type Retention struct {
+	Audit   time.Duration `json:"audit"`
+	History time.Duration `json:"history"`
+}
+
+// Default returns the configuration of an empty file.
+func Default() Config {
+	return Config{Retention: Retention{Audit: 30 * day, History: 400 * day}}
+}
+
+// Load reads and validates a file. If it has mistakes, the error is [Mistakes].
+func Load(path string) (Config, error) {
+	file, err := os.Open(path) //nolint:gosec // the user names the file
+	if err != nil {
+		return Config{}, fmt.Errorf("read the configuration: %w", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return Config{}, fmt.Errorf("read the configuration: %w", err)
+	}
+	return Parse(path, text)
+}
+
+// Parse is [Load] for the contents of a file.
+func Parse(name string, text []byte) (Config, error) {
+	if len(text) > maxFileBytes {
+		return Config{}, Mistakes{{File: name, Line: 1, Message: fmt.Sprintf("the file is larger than the limit of %d MiB", maxFileBytes>>20)}}
+	}
+	config := Default()
+	d := newDecoder(name)
+	d.decodeFile(text, &config)
+	var problems fault.Problems
+	config.validate(&problems)
+	for _, p := range problems {
+		d.report(p)
+	}
+	if len(d.mistakes) > 0 {
+		slices.SortStableFunc(d.mistakes, func(a, b Mistake) int { return cmp.Compare(a.Line, b.Line) })
+		return Config{}, d.mistakes
+	}
+	return config, nil
+}
+
+func (c Config) validate(problems *fault.Problems) {
+	c.Groups.Validate(fault.Path{"groups"}, problems)
+	c.Locks.Validate(fault.Path{"locks"}, problems)
+	c.Gate.Validate(fault.Path{"gate"}, c.Groups.Names(), problems)
+	c.Auth.validate(fault.Path{"auth"}, c.regions(), problems)
+	if u, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || !IsBaseURL(u)) {
+		problems.Add(fault.Path{"publicUrl"}, "publicUrl must look like https://signalbox.example.com")
+	}
+	// A write whose reply was lost is recognised by its audit row.
+	if c.Retention.Audit < time.Hour {
+		problems.Add(fault.Path{"retention", "audit"}, "the audit log must be kept for at least 1h")
+	}
+}
+
+func (c Config) regions() (regions []string) {
+	for _, group := range c.Groups {
+		regions = append(regions, group.RegionNames()...)
+	}
+	slices.Sort(regions)
+	return slices.Compact(regions)
+}
+
+// IsBaseURL reports whether u is a web address that paths can be added to.
+func IsBaseURL(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+}
+
+// Mistake is one thing wrong in a file.
+type Mistake struct {
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Message string `json:"message"`
+}
+
+// Mistakes is everything wrong in a file, in order of line.
+type Mistakes []Mistake //nolint:errname // a list, named for what it holds
+
+func (ms Mistakes) Error() string {
+	lines := make([]string, len(ms))
+	for i, m := range ms {
+		lines[i] = fmt.Sprintf("%s:%d: %s", m.File, m.Line, m.Message)
+	}
+	return strings.Join(lines, "\n")
+}
