@@ -21,7 +21,8 @@ var (
 	doors  = store.Kind[struct{}]{Name: "door", Format: 1}
 )
 
-// state is a group's record.
+// state is a group's record. Readers share its Regions and Drain, so a change
+// replaces them and never edits them.
 type state struct {
 	// ID is the folded name under which the group was first stored. The record of
 	// a later name holds nothing else, and never changes.

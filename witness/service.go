@@ -23,8 +23,9 @@ type Service struct {
 	specs map[string]*spec
 	// keepHistory is how long changes, and runs that must be replayed, stay listed.
 	keepHistory time.Duration
-	// homes remembers, by folded name, where a stored group lives. That never changes.
-	homes sync.Map
+	// lastRead holds, by folded name, each stored group as it was last read. Its
+	// home never changes; the rest is checked against the store at every read.
+	lastRead sync.Map
 }
 
 // New returns a service for a configuration that has been validated.
@@ -124,21 +125,33 @@ func (s *Service) open(ctx context.Context, spec *spec) (g *Group, err error) {
 }
 
 func (s *Service) read(ctx context.Context, spec *spec) (g *Group, err error) {
-	g = &Group{spec: spec}
 	name := names.Fold(spec.name)
-	home, known := s.homes.Load(name)
-	if g.home, _ = home.(store.Home); !known {
-		g.home = store.HomeOf(name)
-	}
-	g.record, err = groups.Get(ctx, s.db, groups.Key(g.home))
-	if err != nil || known || !g.record.Exists() {
+	last := s.recall(name)
+	g = &Group{spec: spec, home: last.home}
+	if g.record, err = groups.Reread(ctx, s.db, last.record); err != nil || !g.record.Exists() {
 		return g, err
 	}
-	s.homes.Store(name, store.HomeOf(g.ID()))
-	if g.ID() != name {
+	if g.Epoch() == 0 { // a later name of the group
+		s.lastRead.Store(name, unread(g.ID()))
 		return s.read(ctx, spec)
 	}
+	if g.Revision() != last.Revision() {
+		s.lastRead.Store(name, new(*g))
+	}
 	return g, nil
+}
+
+func (s *Service) recall(name string) *Group {
+	value, _ := s.lastRead.Load(name)
+	if last, ok := value.(*Group); ok {
+		return last
+	}
+	return unread(name)
+}
+
+func unread(id string) *Group {
+	home := store.HomeOf(id)
+	return &Group{home: home, record: store.Record[state]{Key: groups.Key(home)}}
 }
 
 // commit writes a change to a group, whichever runs it has admitted since it was read.

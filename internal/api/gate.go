@@ -28,7 +28,7 @@ type GateReply struct {
 	Holders    []Holder       `json:"holders"`
 	Checkpoint *Checkpoint    `json:"checkpoint"`
 	WouldHave  *gate.Decision `json:"wouldHave"`
-	pending
+	pending    `json:"-"`
 }
 
 // Why explains an answer, to programs and to people.

@@ -128,20 +128,18 @@ var (
 	jsonType = []string{"application/json"}
 	noStore  = []string{"no-store"}
 	noSniff  = []string{"nosniff"}
-	newline  = []byte{'\n'}
 	// An error may quote a path, which need not be UTF-8.
 	replyOptions = jsontext.AllowInvalidUTF8(true)
 )
 
 func (s *server) write(w http.ResponseWriter, r *http.Request, status int, reply any) {
+	body, err := json.Marshal(reply, replyOptions)
+	if err != nil {
+		s.writeError(w, r, err)
+		return
+	}
 	header := w.Header()
 	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = jsonType, noStore, noSniff
 	w.WriteHeader(status)
-	err := json.MarshalWrite(w, reply, replyOptions)
-	if err == nil {
-		_, err = w.Write(newline)
-	}
-	if err != nil {
-		s.Log.DebugContext(r.Context(), "reply not sent", "call", r.Pattern, "error", err)
-	}
+	_, _ = w.Write(append(body, '\n')) // a caller that has gone asks again
 }

@@ -37,7 +37,7 @@ type AcquireReply struct {
 	Position   *int        `json:"position"`
 	Holders    []Holder    `json:"holders"`
 	Checkpoint *Checkpoint `json:"checkpoint"`
-	pending
+	pending    `json:"-"`
 }
 
 // Holder is one grant of a lock.

@@ -43,15 +43,3 @@ func (s *Set[K]) Unlock(key K) {
 
 	e.Unlock()
 }
-
-// Wait returns once whoever holds key's mutex now has given it back.
-func (s *Set[K]) Wait(key K) {
-	s.mu.Lock()
-	_, held := s.entries[key]
-	s.mu.Unlock()
-
-	if held {
-		s.Lock(key)
-		s.Unlock(key)
-	}
-}

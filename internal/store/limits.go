@@ -53,7 +53,7 @@ func checkWrite(partition string, w Write, earlier []Write) error {
 	if len(w.Value) > MaxRowBytes {
 		return fmt.Errorf("%w: row %s has %d bytes", ErrLimit, w.Row, len(w.Value))
 	}
-	if w.Delete && w.Expect == Absent {
+	if w.Delete && w.Inserts() {
 		return fmt.Errorf("%w: deleting row %s needs a version", ErrLimit, w.Row)
 	}
 	for _, other := range earlier {

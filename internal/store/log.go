@@ -27,7 +27,7 @@ func (l Log[T]) Append(tx *Tx, now Now, entry T) {
 		at = now.Latest
 	}
 	row := l.rowAt(at) + "." + Descending(tx.db.commits.Add(1)) + "-" + tx.db.instance
-	tx.writes = append(tx.writes, Write{Row: row, Value: encode(tx, &envelope[T]{Format: l.Format, Data: entry})})
+	tx.writes = append(tx.writes, Write{Row: row, Expect: Unused, Value: encode(tx, &envelope[T]{Format: l.Format, Data: entry})})
 	tx.receipt = row
 }
 

@@ -39,9 +39,19 @@ func (k Kind[T]) Key(home Home, parts ...string) Key {
 
 // Get reads a record. One that does not exist has the zero value.
 func (k Kind[T]) Get(ctx context.Context, db *DB, key Key) (Record[T], error) {
-	row, now, err := db.get(ctx, key)
-	if err != nil || row.Version == Absent {
-		return k.Assume(key, Absent, now), err
+	return k.Reread(ctx, db, Record[T]{Key: key})
+}
+
+// Reread is [Kind.Get] for a record that was read before. If it is unchanged
+// its value is kept, and so shared, rather than decoded again.
+func (k Kind[T]) Reread(ctx context.Context, db *DB, earlier Record[T]) (Record[T], error) {
+	row, now, err := db.get(ctx, earlier.Key)
+	switch {
+	case err != nil || row.Version == Absent:
+		return k.Assume(earlier.Key, Absent, now), err
+	case row.Version == earlier.version:
+		earlier.Now = now
+		return earlier, nil
 	}
 	return k.decode(row, now)
 }

@@ -41,9 +41,12 @@ type Version string
 const (
 	Absent  Version = ""
 	Present Version = "*"
+	// Unused is Absent for a key that the writer made up, so that only another copy
+	// of the same batch can break it. A store that never loses a reply need not check.
+	Unused Version = "-"
 )
 
-// Row is a stored value.
+// Row is a stored value. Its bytes may be shared, and must not be changed.
 type Row struct {
 	Key     Key
 	Value   []byte
@@ -64,6 +67,9 @@ type Write struct {
 	Value  []byte
 	Delete bool
 }
+
+// Inserts reports whether the write expects there to be no row.
+func (w Write) Inserts() bool { return w.Expect == Absent || w.Expect == Unused }
 
 // Now brackets the store's own time at the moment of a read. Leases are
 // measured by it, so that no instance's or caller's clock can shorten one.

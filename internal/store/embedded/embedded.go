@@ -13,13 +13,19 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/signalbox-hq/signalbox/internal/keylock"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
-// A stored value is the row's version followed by the row's value.
-const versionBytes = 8
+const (
+	// A stored value is the row's version followed by the row's value.
+	versionBytes = 8
+
+	cachedRows     = 4096
+	cachedRowBytes = 4 << 10
+)
 
 // Store keeps rows in Pebble and syncs every commit to disk.
 //
@@ -28,25 +34,29 @@ const versionBytes = 8
 type Store struct {
 	db    *pebble.DB
 	clock func() time.Time
-	// writing holds a commit's rows until it is synced. Commits on different rows
-	// go on together and share a sync.
-	writing keylock.Set[store.Key]
+	// rows is held for a commit's rows until it is synced, and for a row while it
+	// is read from Pebble. Commits on different rows go on together and share a sync.
+	rows keylock.Set[store.Key]
+	// recent holds only synced rows, and is changed only under rows.
+	recent  *lru.Cache[store.Key, store.Row]
 	syncing atomic.Int64
 	version atomic.Uint64
 }
 
 // Open opens the store in dir, creating it if need be.
-func Open(dir string, opts Options) (*Store, error) {
-	db, err := openPebble(dir, opts)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{db: db, clock: opts.Clock}
+func Open(dir string, opts Options) (s *Store, err error) {
+	s = &Store{clock: opts.Clock}
 	if s.clock == nil {
 		s.clock = time.Now
 	}
 	// A random start keeps this process's versions apart from those already stored.
 	s.version.Store(rand.Uint64()) //nolint:gosec // not a secret
+	if s.recent, err = lru.New[store.Key, store.Row](cachedRows); err != nil {
+		return nil, err
+	}
+	if s.db, err = s.openPebble(dir, opts); err != nil {
+		return nil, err
+	}
 	return s, nil
 }
 
@@ -55,11 +65,15 @@ func (s *Store) Close() error { return s.db.Close() }
 
 // Get implements [store.Store].
 func (s *Store) Get(_ context.Context, key store.Key) (store.Row, store.Now, error) {
+	if row, ok := s.recent.Get(key); ok {
+		return row, s.now(), nil
+	}
 	if err := key.Check(); err != nil {
 		return store.Row{}, store.Now{}, err
 	}
+	s.rows.Lock(key)
+	defer s.rows.Unlock(key)
 	row, err := s.read(key)
-	s.writing.Wait(key)
 	return row, s.now(), err
 }
 
@@ -69,8 +83,8 @@ func (s *Store) List(_ context.Context, r store.Range) ([]store.Row, store.Now, 
 		return nil, s.now(), err
 	}
 	it, err := s.db.NewIter(&pebble.IterOptions{
-		LowerBound: append(pebbleKey(r.Partition, r.After), 0),
-		UpperBound: pebbleKey(r.Partition, r.Before),
+		LowerBound: append(pebbleKey(store.Key{Partition: r.Partition, Row: r.After}), 0),
+		UpperBound: pebbleKey(store.Key{Partition: r.Partition, Row: r.Before}),
 	})
 	if err != nil {
 		return nil, store.Now{}, fmt.Errorf("embedded store: %w", err)
@@ -78,7 +92,7 @@ func (s *Store) List(_ context.Context, r store.Range) ([]store.Row, store.Now, 
 	var rows []store.Row
 	for ok := it.First(); ok && len(rows) < r.Limit; ok = it.Next() {
 		key := store.Key{Partition: r.Partition, Row: string(it.Key()[len(r.Partition)+1:])}
-		rows = append(rows, parseRow(key, it.Value()))
+		rows = append(rows, parseRow(key, bytes.Clone(it.Value())))
 	}
 	if err = it.Close(); err == nil && s.syncing.Load() > 0 {
 		err = s.db.LogData(nil, pebble.Sync)
@@ -91,61 +105,96 @@ func (s *Store) Commit(_ context.Context, partition string, writes []store.Write
 	if err := store.CheckBatch(partition, writes); err != nil {
 		return err
 	}
-	rows := make([]string, len(writes))
-	for i, w := range writes {
-		rows[i] = w.Row
-	}
-	slices.Sort(rows) // one order for everyone, so no deadlock
-	for _, row := range rows {
-		s.writing.Lock(store.Key{Partition: partition, Row: row})
-	}
-	defer func() {
-		for _, row := range rows {
-			s.writing.Unlock(store.Key{Partition: partition, Row: row})
-		}
-	}()
+	defer s.lock(partition, writes)()
 
 	batch := s.db.NewBatch()
 	defer batch.Close()
+	written := make([]store.Row, 0, len(writes))
 	for _, w := range writes {
-		if err := s.stage(batch, partition, w); err != nil {
+		row, err := s.stage(batch, store.Key{Partition: partition, Row: w.Row}, w)
+		if err != nil {
 			return err
+		}
+		if w.Expect != store.Unused {
+			written = append(written, row)
 		}
 	}
 	s.syncing.Add(1)
 	defer s.syncing.Add(-1)
-	return batch.Commit(pebble.Sync)
-}
-
-func (s *Store) stage(batch *pebble.Batch, partition string, w store.Write) error {
-	row, err := s.read(store.Key{Partition: partition, Row: w.Row})
-	switch {
-	case err != nil:
-		return err
-	case row.Version != w.Expect && (w.Expect != store.Present || row.Version == store.Absent):
-		return store.ErrConflict
-	case w.Delete:
-		return batch.Delete(pebbleKey(partition, w.Row), nil)
+	if err := batch.Commit(pebble.Sync); err != nil {
+		return fmt.Errorf("embedded store: %w", err)
 	}
-	value := binary.BigEndian.AppendUint64(make([]byte, 0, versionBytes+len(w.Value)), s.version.Add(1))
-	return batch.Set(pebbleKey(partition, w.Row), append(value, w.Value...), nil)
+	for _, row := range written {
+		s.remember(row)
+	}
+	return nil
 }
 
+func (s *Store) lock(partition string, writes []store.Write) (unlock func()) {
+	rows := make([]string, 0, len(writes))
+	for _, w := range writes {
+		if w.Expect != store.Unused {
+			rows = append(rows, w.Row)
+		}
+	}
+	slices.Sort(rows) // one order for everyone, so no deadlock
+	for _, row := range rows {
+		s.rows.Lock(store.Key{Partition: partition, Row: row})
+	}
+	return func() {
+		for _, row := range rows {
+			s.rows.Unlock(store.Key{Partition: partition, Row: row})
+		}
+	}
+}
+
+// stage adds a write to the batch if its condition holds, and returns the row as it will be.
+func (s *Store) stage(batch *pebble.Batch, key store.Key, w store.Write) (store.Row, error) {
+	if w.Expect != store.Unused {
+		row, err := s.read(key)
+		if err != nil {
+			return row, err
+		}
+		if row.Version != w.Expect && (w.Expect != store.Present || row.Version == store.Absent) {
+			return row, store.ErrConflict
+		}
+	}
+	if w.Delete {
+		return store.Row{Key: key}, batch.Delete(pebbleKey(key), nil)
+	}
+	stored := append(binary.BigEndian.AppendUint64(make([]byte, 0, versionBytes+len(w.Value)), s.version.Add(1)), w.Value...)
+	return parseRow(key, stored), batch.Set(pebbleKey(key), stored, nil)
+}
+
+// read needs the row's lock.
 func (s *Store) read(key store.Key) (store.Row, error) {
-	value, closer, err := s.db.Get(pebbleKey(key.Partition, key.Row))
+	if row, ok := s.recent.Get(key); ok {
+		return row, nil
+	}
+	stored, closer, err := s.db.Get(pebbleKey(key))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return store.Row{Key: key}, nil
 	}
 	if err != nil {
 		return store.Row{}, fmt.Errorf("embedded store: %w", err)
 	}
-	return parseRow(key, value), closer.Close()
+	row := parseRow(key, bytes.Clone(stored))
+	s.remember(row)
+	return row, closer.Close()
+}
+
+func (s *Store) remember(row store.Row) {
+	if row.Version == store.Absent || len(row.Value) > cachedRowBytes {
+		s.recent.Remove(row.Key)
+	} else {
+		s.recent.Add(row.Key, row)
+	}
 }
 
 func (s *Store) now() store.Now { return store.NowWithin(s.clock(), time.Millisecond) }
 
-func pebbleKey(partition, row string) []byte { return []byte(partition + "/" + row) }
+func pebbleKey(key store.Key) []byte { return []byte(key.Partition + "/" + key.Row) }
 
 func parseRow(key store.Key, stored []byte) store.Row {
-	return store.Row{Key: key, Version: store.Version(stored[:versionBytes]), Value: bytes.Clone(stored[versionBytes:])}
+	return store.Row{Key: key, Version: store.Version(stored[:versionBytes]), Value: stored[versionBytes:]}
 }

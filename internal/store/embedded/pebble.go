@@ -21,14 +21,29 @@ type Options struct {
 	Log   *slog.Logger
 }
 
-func openPebble(dir string, opts Options) (*pebble.DB, error) {
+// syncSpacing lets a crowd of commits share fewer syncs. A lone commit never waits.
+func (s *Store) syncSpacing() time.Duration {
+	const crowd = 8
+	if s.syncing.Load() > crowd {
+		return 750 * time.Microsecond
+	}
+	return 0
+}
+
+func (s *Store) openPebble(dir string, opts Options) (*pebble.DB, error) {
 	options := &pebble.Options{
 		FS:     opts.FS,
 		Logger: pebbleLog{cmp.Or(opts.Log, slog.Default())},
+		// Memtables are charged to the cache, and would leave nothing of the default.
+		CacheSize: 32 << 20,
+		// Nearly all that is written is audit rows, which gain little from compaction.
+		L0CompactionThreshold: 12,
+		L0StopWritesThreshold: 48,
+		WALMinSyncInterval:    s.syncSpacing,
 		// Pinned, so that a new Pebble never rewrites users' files unasked.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 	}
-	// Every commit checks that its log entry is absent; a filter answers that from memory.
+	// The first read of a new name finds nothing; a filter says so without reading data.
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 
 	db, err := pebble.Open(dir, options)

@@ -96,7 +96,7 @@ func (s *Store) Commit(ctx context.Context, partition string, writes []store.Wri
 			return err
 		}
 		actions[i] = aztables.TransactionAction{ActionType: aztables.TransactionTypeAdd, Entity: entity}
-		if w.Expect != store.Absent {
+		if !w.Inserts() {
 			actions[i].ActionType, actions[i].IfMatch = aztables.TransactionTypeUpdateReplace, new(azcore.ETag(w.Expect))
 		}
 		if w.Delete {
