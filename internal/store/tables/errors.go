@@ -76,22 +76,29 @@ func classifyStatus(status int, code string) error {
 	return fmt.Errorf("table storage answered %d %s", status, code)
 }
 
-// wholeBatchReplies stops a cut-off reply to a batch from reaching the SDK,
-// which panics on an empty one and takes a partial one for success.
-type wholeBatchReplies struct{}
+// wholeReplies stops a cut-off reply from reaching the SDK. It takes an empty
+// reply to a query for "no rows", panics on one to a batch, and takes part of a
+// batch's for success.
+type wholeReplies struct{}
 
-func (wholeBatchReplies) Do(req *policy.Request) (*http.Response, error) {
+func (wholeReplies) Do(req *policy.Request) (*http.Response, error) {
 	reply, err := req.Next()
-	if err != nil || reply.StatusCode >= http.StatusMultipleChoices || !strings.HasSuffix(req.Raw().URL.Path, "$batch") {
+	if err != nil || reply.StatusCode >= http.StatusMultipleChoices {
 		return reply, err
 	}
 	body, err := runtime.Payload(reply)
 	if err != nil {
 		return nil, err
 	}
-	body = bytes.TrimSpace(body)
-	if !bytes.HasPrefix(body, []byte("--")) || !bytes.HasSuffix(body, []byte("--")) || !innerStatus.Match(body) {
-		return nil, errors.New("the reply to a batch was cut short")
+	if !isWhole(req.Raw(), bytes.TrimSpace(body)) {
+		return nil, errors.New("the reply was cut short")
 	}
 	return reply, nil
+}
+
+func isWhole(req *http.Request, body []byte) bool {
+	if strings.HasSuffix(req.URL.Path, "$batch") {
+		return bytes.HasPrefix(body, []byte("--")) && bytes.HasSuffix(body, []byte("--")) && innerStatus.Match(body)
+	}
+	return req.Method != http.MethodGet || len(body) > 0
 }

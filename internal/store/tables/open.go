@@ -55,7 +55,7 @@ func connect(opts Options) (*aztables.ServiceClient, error) {
 	client := &aztables.ClientOptions{ClientOptions: azcore.ClientOptions{
 		// The SDK would report a write whose reply was lost as a conflict.
 		Retry:           policy.RetryOptions{MaxRetries: -1},
-		PerCallPolicies: []policy.Policy{wholeBatchReplies{}},
+		PerCallPolicies: []policy.Policy{wholeReplies{}},
 		Transport:       httpClient(opts.Transport),
 	}}
 	if opts.URL != "" {

@@ -1,0 +1,634 @@
+openapi: 3.0.3
+info:
+  title: Signalbox
+  version: v1
+  license: {name: Apache-2.0}
+  description: |
+    Decides which data pipeline may run, where and when.
+
+    Every reply is a JSON object with all of its fields present. "Busy" and "not primary" are
+    answers with status 200. A body is read as JSON whatever its content type. Numbers and booleans
+    may be sent as text, and "" or null in a body means "not given". An unknown field is an error.
+    `x-role` is the least role that a call needs: reader, then pipeline, then operator.
+servers:
+  - url: /api/v1
+security:
+  - bearer: []
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Check that the store answers
+      security: []
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /witness:
+    get:
+      operationId: listGroups
+      summary: List the groups
+      x-role: reader
+      parameters:
+        - {name: name, in: query, schema: {type: string}, description: "Only this group."}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Groups"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /witness/{group}:
+    get:
+      operationId: witness
+      summary: Say which region is primary
+      x-role: reader
+      parameters:
+        - {$ref: "#/components/parameters/group"}
+        - {name: region, in: query, schema: {type: string}, description: "The region that isPrimary is about."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Witness"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /witness/{group}/history:
+    get:
+      operationId: history
+      summary: List a group's changes, newest first
+      x-role: reader
+      parameters:
+        - {$ref: "#/components/parameters/group"}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /witness/{group}/runs:
+    get:
+      operationId: runs
+      summary: List the runs that a drain waits for, and those to replay
+      x-role: reader
+      parameters:
+        - {$ref: "#/components/parameters/group"}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/RunState"}}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Runs"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /witness/{group}/failover:
+    post:
+      operationId: failover
+      summary: Move the primary
+      description: >-
+        Without force the group drains first; with nothing to drain it moves in this call.
+        Naming the present primary cancels a drain. A repeat is 200; any other stale expectEpoch is 409.
+      x-role: operator
+      parameters:
+        - {$ref: "#/components/parameters/group"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/FailoverRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Witness"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /witness/{group}/settle:
+    post:
+      operationId: settle
+      summary: Say whether a group is new or was renamed
+      x-role: operator
+      parameters:
+        - {$ref: "#/components/parameters/group"}
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SettleRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Witness"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /gate:
+    post:
+      operationId: gate
+      summary: Ask whether a run may start
+      description: >-
+        Send group and region, or lock, or all three. Asking again renews.
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GateRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Gate"}}}}
+        "202": {$ref: "#/components/responses/Waiting"}
+        default: {$ref: "#/components/responses/Error"}
+  /gate/done:
+    post:
+      operationId: done
+      summary: End an admission and free its locks
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DoneRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /waits/{ticket}:
+    get:
+      operationId: poll
+      summary: Ask again for a request that was answered 202
+      description: >-
+        The ticket is a secret that stands for that one request, so no credentials are needed.
+      security: []
+      parameters:
+        - {name: ticket, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/WaitReply"}}}}
+        "202": {$ref: "#/components/responses/Waiting"}
+        default: {$ref: "#/components/responses/Error"}
+  /locks:
+    get:
+      operationId: listLocks
+      summary: List locks
+      x-role: reader
+      parameters:
+        - {name: name, in: query, schema: {type: string}, description: "Only this lock."}
+        - {name: inUse, in: query, schema: {type: boolean}, description: "Only locks with a holder or a waiter."}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Locks"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /locks/acquire:
+    post:
+      operationId: acquire
+      summary: Take a lock
+      description: >-
+        Asking again renews, or keeps a place in the queue.
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/AcquireRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Acquire"}}}}
+        "202": {$ref: "#/components/responses/Waiting"}
+        default: {$ref: "#/components/responses/Error"}
+  /locks/renew:
+    post:
+      operationId: renew
+      summary: Extend a lease
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RenewRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Renew"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /locks/release:
+    post:
+      operationId: release
+      summary: Give a lock back, or leave its queue
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ReleaseRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Release"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /locks/break:
+    post:
+      operationId: break
+      summary: Take a lock from its holders
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/BreakRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Break"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /checkpoints:
+    get:
+      operationId: checkpoint
+      summary: Read a lock's watermark, unfinished windows and steps
+      x-role: reader
+      parameters:
+        - {name: lock, in: query, required: true, schema: {type: string}}
+        - {name: work, in: query, schema: {type: string}, description: "The work whose steps to return."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Checkpoint"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /checkpoints/save:
+    post:
+      operationId: save
+      summary: Save a step, a watermark or the completion of some work
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/SaveRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Save"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /checkpoints/discard:
+    post:
+      operationId: discard
+      summary: Forget an unfinished window
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DiscardRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Discard"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /audit:
+    get:
+      operationId: audit
+      summary: List events, newest first
+      x-role: reader
+      parameters:
+        - {name: kind, in: query, schema: {type: string}, description: "A kind such as lock.broken, or a part such as lock."}
+        - {name: group, in: query, schema: {type: string}}
+        - {name: lock, in: query, schema: {type: string}}
+        - {name: owner, in: query, schema: {type: string}}
+        - {name: alerts, in: query, schema: {type: boolean}, description: "Only alerts."}
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}}
+        default: {$ref: "#/components/responses/Error"}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: An API key or an Entra ID access token.}
+  parameters:
+    group: {name: group, in: path, required: true, schema: {type: string}}
+    after: {name: after, in: query, schema: {type: string}, description: The next of the page before.}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+  responses:
+    Waiting:
+      description: The caller is in the queue and sent block. GET the Location until it answers 200.
+      headers:
+        Location: {required: true, schema: {type: string}}
+        Retry-After: {required: true, schema: {type: integer}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/WaitReply"}}}
+    Error:
+      description: 400, 401, 403, 404, 409, 413 or 503. After 503 the outcome is unknown; send the same request again.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Name: {type: string, maxLength: 200, nullable: true}
+    Text: {type: string, maxLength: 1000, nullable: true}
+    Number:
+      nullable: true
+      oneOf: [{type: integer, format: int64, minimum: 1, maximum: 9007199254740991}, {type: string}]
+    Seconds:
+      nullable: true
+      oneOf: [{type: integer, minimum: 1, maximum: 31622400}, {type: string}]
+    Flag:
+      nullable: true
+      oneOf: [{type: boolean}, {type: string}]
+    IfBusy:
+      type: string
+      nullable: true
+      enum: [skip, wait, coalesce, "", null]
+      description: The lock's own setting if not given, which is skip by default.
+    RunState: {type: string, enum: [admitted, waiting, turned_away, voided]}
+    Code:
+      type: string
+      description: Why the answer is what it is. More may be added.
+      enum: [ok, admitted, observed, standby, draining, busy, queue_full, coalesced, wait_timeout,
+             not_waiting, not_holder, not_admitted, stale_token, broken, voided]
+    Next: {type: string, nullable: true, description: "Pass it as after; null at the end. A page can be short, or empty, and not be the last."}
+    WaitReply:
+      oneOf: [{$ref: "#/components/schemas/Gate"}, {$ref: "#/components/schemas/Acquire"}]
+    GateRequest:
+      type: object
+      additionalProperties: false
+      required: [owner]
+      properties:
+        group: {$ref: "#/components/schemas/Name"}
+        region: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Letter case and spaces are ignored. A caller that is bound to a region can leave it out."}
+        lock: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Any text. Letter case is ignored."}
+        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Names one execution, and is never reused."}
+        ttlSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "Required unless the lock's configuration has it."}
+        ifBusy: {$ref: "#/components/schemas/IfBusy"}
+        block: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "Answer a wait with 202 and a Location."}
+        maxWaitSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "How long to wait at most; the lock's maxWait if not given."}
+        pipeline: {$ref: "#/components/schemas/Name"}
+        work: {allOf: [{$ref: "#/components/schemas/Name"}], description: "The window or business date, for coalescing and checkpoints."}
+        parent: {allOf: [{$ref: "#/components/schemas/Name"}], description: "An owner whose grant to share."}
+    DoneRequest:
+      type: object
+      additionalProperties: false
+      required: [owner]
+      properties:
+        group: {$ref: "#/components/schemas/Name"}
+        lock: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Needed only without group."}
+        owner: {$ref: "#/components/schemas/Name"}
+    AcquireRequest:
+      type: object
+      additionalProperties: false
+      required: [lock, owner]
+      properties:
+        lock: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Any text. Letter case is ignored."}
+        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Names one execution, and is never reused."}
+        ttlSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "Required unless the lock's configuration has it."}
+        ifBusy: {$ref: "#/components/schemas/IfBusy"}
+        block: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "Answer a wait with 202 and a Location."}
+        maxWaitSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "How long to wait at most; the lock's maxWait if not given."}
+        pipeline: {$ref: "#/components/schemas/Name"}
+        work: {allOf: [{$ref: "#/components/schemas/Name"}], description: "The window or business date, for coalescing and checkpoints."}
+        parent: {allOf: [{$ref: "#/components/schemas/Name"}], description: "An owner whose grant to share."}
+    RenewRequest:
+      type: object
+      additionalProperties: false
+      required: [lock, owner]
+      properties:
+        lock: {$ref: "#/components/schemas/Name"}
+        owner: {$ref: "#/components/schemas/Name"}
+        token: {$ref: "#/components/schemas/Number"}
+        ttlSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "As last time if not given. A lease never gets shorter."}
+    ReleaseRequest:
+      type: object
+      additionalProperties: false
+      required: [lock, owner]
+      properties:
+        lock: {$ref: "#/components/schemas/Name"}
+        owner: {$ref: "#/components/schemas/Name"}
+        token: {$ref: "#/components/schemas/Number"}
+    BreakRequest:
+      type: object
+      additionalProperties: false
+      required: [lock, reason]
+      properties:
+        lock: {$ref: "#/components/schemas/Name"}
+        reason: {$ref: "#/components/schemas/Text"}
+        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Break only this owner's grant, which is safe to repeat."}
+    FailoverRequest:
+      type: object
+      additionalProperties: false
+      required: [to, expectEpoch, reason]
+      properties:
+        to: {$ref: "#/components/schemas/Name"}
+        expectEpoch: {$ref: "#/components/schemas/Number"}
+        reason: {$ref: "#/components/schemas/Text"}
+        force: {$ref: "#/components/schemas/Flag"}
+        drainSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "The group's drainTimeout if not given."}
+    SettleRequest:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        renamedFrom: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Carry on this stored group."}
+        primary: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Or start a new group in this region."}
+        reason: {$ref: "#/components/schemas/Text"}
+    SaveRequest:
+      type: object
+      additionalProperties: false
+      required: [lock, owner, token]
+      properties:
+        lock: {$ref: "#/components/schemas/Name"}
+        owner: {$ref: "#/components/schemas/Name"}
+        token: {$ref: "#/components/schemas/Number"}
+        work: {allOf: [{$ref: "#/components/schemas/Name"}], description: "The grant's if not given."}
+        step: {$ref: "#/components/schemas/Name"}
+        value: {$ref: "#/components/schemas/Text"}
+        watermark: {$ref: "#/components/schemas/Text"}
+        complete: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "The work is finished: drop its steps."}
+    DiscardRequest:
+      type: object
+      additionalProperties: false
+      required: [lock, work, reason]
+      properties:
+        lock: {$ref: "#/components/schemas/Name"}
+        work: {$ref: "#/components/schemas/Name"}
+        reason: {$ref: "#/components/schemas/Text"}
+    Gate:
+      type: object
+      additionalProperties: false
+      required: [decision, code, reason, primary, epoch, token, expiresAt, position, holders, checkpoint, wouldHave]
+      properties:
+        decision: {type: string, enum: [run, skip, wait]}
+        code: {$ref: "#/components/schemas/Code"}
+        reason: {type: string, description: "The same, for people."}
+        primary: {type: string, nullable: true}
+        epoch: {type: integer, format: int64, nullable: true}
+        token: {type: integer, format: int64, nullable: true, description: "The fencing token, if the caller has the lock."}
+        expiresAt: {type: string, format: date-time, nullable: true}
+        position: {type: integer, format: int64, nullable: true, description: "The place in the queue, from 1."}
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+        checkpoint: {$ref: "#/components/schemas/Checkpoint"}
+        wouldHave: {type: string, nullable: true, description: "The decision that observe-only mode overruled."}
+    Done:
+      type: object
+      additionalProperties: false
+      required: [done, code, reason]
+      properties:
+        done: {type: boolean, description: "False for a repeat, and for a run whose admission was voided or whose lock was broken."}
+        code: {$ref: "#/components/schemas/Code"}
+        reason: {type: string, description: "The same, for people."}
+    Acquire:
+      type: object
+      additionalProperties: false
+      required: [acquired, code, reason, token, expiresAt, position, holders, checkpoint]
+      properties:
+        acquired: {type: boolean}
+        code: {$ref: "#/components/schemas/Code"}
+        reason: {type: string, description: "The same, for people."}
+        token: {type: integer, format: int64, nullable: true, description: "The fencing token, if the caller has the lock."}
+        expiresAt: {type: string, format: date-time, nullable: true}
+        position: {type: integer, format: int64, nullable: true, description: "The place in the queue, from 1."}
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+        checkpoint: {$ref: "#/components/schemas/Checkpoint"}
+    Renew:
+      type: object
+      additionalProperties: false
+      required: [renewed, expiresAt, code, reason]
+      properties:
+        renewed: {type: boolean}
+        expiresAt: {type: string, format: date-time, nullable: true}
+        code: {$ref: "#/components/schemas/Code"}
+        reason: {type: string, description: "The same, for people."}
+    Release:
+      type: object
+      additionalProperties: false
+      required: [released, code, reason]
+      properties:
+        released: {type: boolean}
+        code: {$ref: "#/components/schemas/Code"}
+        reason: {type: string, description: "The same, for people."}
+    Break:
+      type: object
+      additionalProperties: false
+      required: [broken, holders]
+      properties:
+        broken: {type: boolean}
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+    Save:
+      type: object
+      additionalProperties: false
+      required: [saved, code, reason]
+      properties:
+        saved: {type: boolean}
+        code: {$ref: "#/components/schemas/Code"}
+        reason: {type: string, description: "The same, for people."}
+    Discard:
+      type: object
+      additionalProperties: false
+      required: [discarded]
+      properties:
+        discarded: {type: boolean}
+    Holder:
+      type: object
+      additionalProperties: false
+      required: [owner, token, since, expiresAt, pipeline, work, group, region, children]
+      properties:
+        owner: {type: string}
+        token: {type: integer, format: int64}
+        since: {type: string, format: date-time}
+        expiresAt: {type: string, format: date-time, nullable: true}
+        pipeline: {type: string}
+        work: {type: string}
+        group: {type: string}
+        region: {type: string}
+        children: {type: array, items: {type: string}}
+    Waiter:
+      type: object
+      additionalProperties: false
+      required: [owner, since, deadline, pipeline, work]
+      properties:
+        owner: {type: string}
+        since: {type: string, format: date-time}
+        deadline: {type: string, format: date-time}
+        pipeline: {type: string}
+        work: {type: string}
+    Lock:
+      type: object
+      additionalProperties: false
+      required: [name, capacity, holders, waiters]
+      properties:
+        name: {type: string}
+        capacity: {type: integer, format: int64}
+        holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
+        waiters: {type: array, items: {$ref: "#/components/schemas/Waiter"}}
+    Locks:
+      type: object
+      additionalProperties: false
+      required: [locks, next]
+      properties:
+        locks: {type: array, items: {$ref: "#/components/schemas/Lock"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Checkpoint:
+      type: object
+      additionalProperties: false
+      nullable: true
+      required: [watermark, work, steps, values, unfinished]
+      properties:
+        watermark: {type: string, nullable: true}
+        work: {type: string}
+        steps: {type: array, items: {type: string}}
+        values: {type: object, additionalProperties: {type: string}}
+        unfinished: {type: array, items: {$ref: "#/components/schemas/Window"}}
+    Window:
+      type: object
+      additionalProperties: false
+      required: [work, owner, since, steps]
+      properties:
+        work: {type: string}
+        owner: {type: string}
+        since: {type: string, format: date-time}
+        steps: {type: integer, format: int64}
+    Witness:
+      type: object
+      additionalProperties: false
+      required: [group, primary, epoch, state, isPrimary, drain]
+      properties:
+        group: {type: string}
+        primary: {type: string}
+        epoch: {type: integer, format: int64}
+        state: {type: string, enum: [active, draining]}
+        isPrimary: {type: boolean, nullable: true, description: "False while draining; otherwise null if no region was named."}
+        drain: {$ref: "#/components/schemas/Drain"}
+    Drain:
+      type: object
+      additionalProperties: false
+      nullable: true
+      required: [to, by, reason, since, deadline]
+      properties:
+        to: {type: string}
+        by: {type: string}
+        reason: {type: string}
+        since: {type: string, format: date-time}
+        deadline: {type: string, format: date-time}
+    Group:
+      type: object
+      additionalProperties: false
+      required: [name, regions, primary, epoch, since, state, drain, observeOnly, problem]
+      properties:
+        name: {type: string}
+        regions: {type: array, items: {type: string}}
+        primary: {type: string, nullable: true}
+        epoch: {type: integer, format: int64, nullable: true}
+        since: {type: string, format: date-time, nullable: true}
+        state: {type: string, enum: [active, draining, unsettled]}
+        drain: {$ref: "#/components/schemas/Drain"}
+        observeOnly: {type: boolean}
+        problem: {type: string, nullable: true, description: "What an operator must settle, with the command."}
+    Groups:
+      type: object
+      additionalProperties: false
+      required: [groups, next]
+      properties:
+        groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Change:
+      type: object
+      additionalProperties: false
+      required: [kind, time, from, to, epoch, by, reason]
+      properties:
+        kind: {type: string, enum: [created, drain_started, drain_cancelled, drain_timed_out, failed_over, forced]}
+        time: {type: string, format: date-time}
+        from: {type: string}
+        to: {type: string}
+        epoch: {type: integer, format: int64}
+        by: {type: string}
+        reason: {type: string}
+    History:
+      type: object
+      additionalProperties: false
+      required: [changes, next]
+      properties:
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Run:
+      type: object
+      additionalProperties: false
+      required: [owner, state, pipeline, work, region, epoch, since, locks]
+      properties:
+        owner: {type: string}
+        state: {$ref: "#/components/schemas/RunState"}
+        pipeline: {type: string}
+        work: {type: string}
+        region: {type: string}
+        epoch: {type: integer, format: int64}
+        since: {type: string, format: date-time}
+        locks: {type: array, items: {type: string}}
+    Runs:
+      type: object
+      additionalProperties: false
+      required: [runs, next]
+      properties:
+        runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Event:
+      type: object
+      additionalProperties: false
+      required: [time, kind, message, alert, by, group, region, epoch, lock, token, owner, pipeline, work]
+      properties:
+        time: {type: string, format: date-time}
+        kind: {type: string}
+        message: {type: string}
+        alert: {type: boolean}
+        by: {type: string}
+        group: {type: string}
+        region: {type: string}
+        epoch: {type: integer, format: int64, nullable: true}
+        lock: {type: string}
+        token: {type: integer, format: int64, nullable: true}
+        owner: {type: string}
+        pipeline: {type: string}
+        work: {type: string}
+    Audit:
+      type: object
+      additionalProperties: false
+      required: [events, next]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Health:
+      type: object
+      additionalProperties: false
+      required: [status, time]
+      properties:
+        status: {type: string, enum: [ok]}
+        time: {type: string, format: date-time, description: "The store's time."}
+    Error:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
+        error:
+          type: object
+          additionalProperties: false
+          required: [code, message]
+          properties: {code: {type: string}, message: {type: string}}
