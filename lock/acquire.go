@@ -51,6 +51,11 @@ type Result struct {
 }
 
 func (c *change) acquire(req Request) (Result, error) {
+	if parent := c.sharedWith(req.Parent); parent != nil {
+		if err := c.by.SpeaksFor(parent.Scope.Region); err != nil {
+			return Result{}, err
+		}
+	}
 	known, err := c.recognise(req)
 	if err != nil {
 		return Result{}, err

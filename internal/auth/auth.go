@@ -24,6 +24,14 @@ type Authenticator interface {
 	Authenticate(*http.Request) (Caller, error)
 }
 
+// For returns [Bearer] if any credentials are configured, and otherwise [Loopback].
+func For(c config.Auth, clock func() time.Time) Authenticator {
+	if c.Configured() {
+		return NewBearer(c, clock)
+	}
+	return Loopback{}
+}
+
 // Loopback trusts every program on this machine, but no web page. It is safe
 // only on a listener that nothing else can reach.
 type Loopback struct{}

@@ -66,16 +66,12 @@ func (c *cli) serve(ctx context.Context, flags serveFlags) error {
 		return err
 	}
 
-	var authenticator auth.Authenticator = auth.Loopback{}
-	if cfg.Auth.Configured() {
-		authenticator = auth.NewBearer(cfg.Auth, time.Now)
-	}
 	instance := app.New(cfg, store.NewDB(backend), log)
 	ctx, stop := context.WithCancel(ctx)
 	var timers sync.WaitGroup
 	timers.Go(func() { instance.RunTimers(ctx) })
 	log.Info("listening", "address", listener.Addr().String(), "credentials", cfg.Auth.Configured())
-	err = serveHTTP(ctx, listener, api.New(instance, authenticator, cmp.Or(cfg.PublicURL, address)), log)
+	err = serveHTTP(ctx, listener, api.New(instance, auth.For(cfg.Auth, time.Now), cmp.Or(cfg.PublicURL, address)), log)
 	stop()
 	timers.Wait()
 	return errors.Join(err, closeStore())

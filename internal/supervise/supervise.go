@@ -84,8 +84,9 @@ func (l Lease) keep(ctx context.Context) error {
 	}
 }
 
+// renewOnce leaves time for another attempt if this one hangs.
 func (l Lease) renewOnce(ctx context.Context) error {
-	ctx, cancel := context.WithDeadline(ctx, l.stopBy())
+	ctx, cancel := context.WithTimeout(ctx, min(l.TTL/5, time.Until(l.stopBy())))
 	defer cancel()
 	return l.Renew(ctx)
 }

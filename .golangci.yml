@@ -1,0 +1,98 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errname
+    - errorlint
+    - exhaustive
+    - gocognit
+    - gocritic
+    - gosec
+    - intrange
+    - modernize
+    - nilerr
+    - nilnil
+    - noctx
+    - nolintlint
+    - revive
+    - sloglint
+    - testifylint
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+  settings:
+    gocognit:
+      min-complexity: 20
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports never point to a higher layer. docs/architecture.md draws the layers.
+    depguard:
+      rules:
+        layer-0:
+          list-mode: lax
+          files:
+            - "**/internal/{event,fault,keylock,names,store}/**"
+            - "!**/storetest/**"
+            - "!$test"
+          deny: &own-packages
+            - pkg: github.com/signalbox-hq/signalbox
+              desc: imports never point to a higher layer, and domains never import each other
+          allow: &layer-0
+            - github.com/signalbox-hq/signalbox/internal/event$
+            - github.com/signalbox-hq/signalbox/internal/fault$
+            - github.com/signalbox-hq/signalbox/internal/keylock$
+            - github.com/signalbox-hq/signalbox/internal/names$
+            - github.com/signalbox-hq/signalbox/internal/store$
+        layer-1:
+          list-mode: lax
+          files:
+            - "${config-path}/lock/**"
+            - "${config-path}/witness/**"
+            - "!$test"
+          deny: *own-packages
+          allow: *layer-0
+        layers-2-and-3:
+          list-mode: lax
+          files:
+            - "**/internal/{gate,app,config}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/signalbox-hq/signalbox/internal/api, desc: it is in layer 4}
+            - {pkg: github.com/signalbox-hq/signalbox/internal/auth, desc: it is in layer 4}
+            - {pkg: github.com/signalbox-hq/signalbox/internal/cli, desc: it is in layer 4}
+            - {pkg: github.com/signalbox-hq/signalbox/internal/supervise, desc: it is in layer 4}
+            - {pkg: github.com/signalbox-hq/signalbox/functions, desc: it is in layer 4}
+        layer-2:
+          list-mode: lax
+          files:
+            - "**/internal/gate/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/signalbox-hq/signalbox/internal/app, desc: it is in layer 3}
+            - {pkg: github.com/signalbox-hq/signalbox/internal/config, desc: it is in layer 3}
+  exclusions:
+    presets:
+      - std-error-handling
+    rules:
+      # Tests run programs and read files that they have made, and use seeded random numbers.
+      - path: _test\.go
+        linters: [gosec]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable:
+    - gofumpt
+    - goimports
+  settings:
+    goimports:
+      local-prefixes:
+        - github.com/signalbox-hq/signalbox

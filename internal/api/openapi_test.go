@@ -1,0 +1,108 @@
+package api_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/signalbox-hq/signalbox/internal/api"
+	"github.com/signalbox-hq/signalbox/internal/api/apitest"
+	"github.com/signalbox-hq/signalbox/internal/auth"
+	"github.com/signalbox-hq/signalbox/internal/store/storetest"
+)
+
+func described(t *testing.T) (routes []api.RouteInfo) {
+	t.Helper()
+	description, err := apitest.Description()
+	require.NoError(t, err)
+	for path, item := range description.Paths.Map() {
+		for method, operation := range item.Operations() {
+			role, _ := operation.Extensions["x-role"].(string)
+			route := api.RouteInfo{Method: method, Path: path, Role: role}
+			for _, parameter := range operation.Parameters {
+				if parameter.Value.In == openapi3.ParameterInQuery {
+					route.Fields = append(route.Fields, parameter.Value.Name)
+				}
+			}
+			if body := operation.RequestBody; body != nil {
+				route.Fields = slices.Collect(maps.Keys(body.Value.Content.Get("application/json").Schema.Value.Properties))
+			}
+			routes = append(routes, route)
+		}
+	}
+	return sorted(routes)
+}
+
+func sorted(routes []api.RouteInfo) []api.RouteInfo {
+	for _, route := range routes {
+		slices.Sort(route.Fields)
+	}
+	slices.SortFunc(routes, func(a, b api.RouteInfo) int { return cmp.Compare(a.Path, b.Path) })
+	return routes
+}
+
+func TestTheDescriptionHasExactlyTheRoutesRolesAndFields(t *testing.T) {
+	assert.Equal(t, described(t), sorted(api.Routes()))
+}
+
+// calls has a request that succeeds for each route, in an order in which replies have content.
+var calls = []struct{ route, path, body string }{
+	{"/healthz", "", ""},
+	{"/gate", "", `{"group":"sales","region":"eastus","lock":"a","owner":"one","ttlSeconds":60,"work":"monday"}`},
+	{"/locks/acquire", "", `{"lock":"a","owner":"two","ttlSeconds":60,"ifBusy":"wait"}`},
+	{"/locks/renew", "", `{"lock":"a","owner":"one"}`},
+	{"/checkpoints/save", "", `{"lock":"a","owner":"one","token":1798000000000000,"step":"extract"}`},
+	{"/witness/{group}/failover", "/witness/sales/failover", `{"to":"centralus","expectEpoch":1,"reason":"test"}`},
+	{"/witness/{group}/settle", "/witness/sales/settle", `{"primary":"eastus","reason":"test"}`},
+	{"/witness", "", ""},
+	{"/witness/{group}", "/witness/sales", ""},
+	{"/witness/{group}/history", "/witness/sales/history", ""},
+	{"/witness/{group}/runs", "/witness/sales/runs", ""},
+	{"/locks", "", ""},
+	{"/locks/break", "", `{"lock":"a","reason":"test"}`},
+	{"/checkpoints", "/checkpoints?lock=a&work=monday", ""},
+	{"/checkpoints/discard", "", `{"lock":"a","work":"monday","reason":"test"}`},
+	{"/locks/release", "", `{"lock":"a","owner":"two"}`},
+	{"/gate/done", "", `{"group":"sales","owner":"one"}`},
+	{"/audit", "", ""},
+}
+
+func keys(roles ...string) string {
+	text := "auth:\n  keys:\n"
+	for _, role := range roles {
+		text += fmt.Sprintf("    - {name: %s-key, role: %[1]s, hash: %q}\n", role, auth.HashKey(role))
+	}
+	return text
+}
+
+func TestEveryRouteAnswersAsDescribedToItsRolesAndToNobodyElse(t *testing.T) {
+	roles := []string{"reader", "pipeline", "operator"}
+	routes := map[string]api.RouteInfo{}
+	for _, route := range described(t) {
+		routes[route.Path] = route
+	}
+	require.Len(t, routes, len(calls)+1, "every route but /waits/{ticket} needs a call here")
+
+	for rank, secret := range append([]string{"", "unknown"}, roles...) {
+		c := apitest.Start(t, storetest.Embedded(t), apitest.Sales+keys(roles...)).As(secret)
+		for _, call := range calls {
+			route, want := routes[call.route], http.StatusOK
+			if route.Role != "" && rank < 2 {
+				want = http.StatusUnauthorized
+			} else if route.Role != "" && slices.Index(roles, secret) < slices.Index(roles, route.Role) {
+				want = http.StatusForbidden
+			}
+			reply := c.Do(route.Method, cmp.Or(call.path, call.route), call.body)
+			assert.Equal(t, want, reply.Status, "%s as %q: %s", call.route, secret, reply.Body)
+			assert.True(t, strings.HasPrefix(reply.Body, "{"), "the Web activity needs an object")
+		}
+	}
+}
