@@ -15,7 +15,6 @@ linters:
     - intrange
     - modernize
     - nilerr
-    - nilnil
     - noctx
     - nolintlint
     - revive
@@ -26,6 +25,8 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    exhaustive:
+      default-signifies-exhaustive: true
     gocognit:
       min-complexity: 20
     nolintlint:

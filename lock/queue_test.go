@@ -2,6 +2,7 @@ package lock_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -77,12 +78,12 @@ func backlog(y yard, options ...option) (ran []string) {
 			queued = append(queued, fmt.Sprintf("%02d:00", minute/60))
 		}
 		var still []string
-		for i := len(queued) - 1; i >= 0; i-- { // the latest asks first, to no avail
-			if result := y.ask(queued[i], options...); result.OK() {
-				ran = append(ran, queued[i])
-				y.release(queued[i])
+		for _, run := range slices.Backward(queued) { // the latest asks first, to no avail
+			if result := y.ask(run, options...); result.OK() {
+				ran = append(ran, run)
+				y.release(run)
 			} else if result.Position > 0 {
-				still = append([]string{queued[i]}, still...)
+				still = append([]string{run}, still...)
 			}
 		}
 		queued = still

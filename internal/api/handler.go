@@ -104,11 +104,16 @@ var statuses = map[fault.Class]int{
 	fault.Unavailable:     http.StatusServiceUnavailable,
 }
 
+// storeUnavailable stands in for errors whose details are for the log alone.
+var storeUnavailable = &fault.Error{
+	Class: fault.Unavailable, Code: "store_unavailable",
+	Message: "the store did not answer, so the outcome is unknown; send the same request again. The server's log has the cause",
+}
+
 func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	known, ok := errors.AsType[*fault.Error](err)
 	if !ok {
-		known = &fault.Error{Class: fault.Unavailable, Code: "store_unavailable",
-			Message: "the store did not answer, so the outcome is unknown; ask again with the same request. The server's log has the cause"}
+		known = storeUnavailable
 	}
 	switch known.Class { //nolint:exhaustive // the others need no header
 	case fault.Unavailable:

@@ -110,7 +110,7 @@ func TestAHostRefusesToStartOpen(t *testing.T) {
 
 func TestANewKeyWorksOnceItsHashIsPasted(t *testing.T) {
 	printed := shell{T: t}.expect(0, "key", "create", "--role", "reader", "--name", "on: call #1")
-	key, pasted := regexp.MustCompile(`sbx_\w+`).FindString(printed), printed[strings.Index(printed, "auth:"):]
+	key, pasted := regexp.MustCompile(`sbx_\w+`).FindString(printed), regexp.MustCompile(`(?s)auth:.*`).FindString(printed)
 	assert.NotContains(t, pasted, key)
 
 	s, _ := newShell(t, pasted)

@@ -49,7 +49,7 @@ func (c *cli) openTables(log *slog.Logger) (_ *tables.Store, err error) {
 	}
 	switch {
 	case opts.URL == "" && opts.ConnectionString == "":
-		return nil, nil //nolint:nilnil // not being configured is no error
+		return nil, nil
 	case opts.URL != "" && opts.ConnectionString != "":
 		return nil, errors.New("set SIGNALBOX_TABLES_URL or SIGNALBOX_TABLES_CONNECTION_STRING, not both")
 	case opts.URL != "":

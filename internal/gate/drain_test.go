@@ -30,7 +30,7 @@ func TestADrainPassesOnlyRepeatsAndChildrenAndListsTheRest(t *testing.T) {
 		b.release("ended")
 		b.admit(east, "parent", nightly)
 		b.expect("wait busy", east, "waiter", nightly, waiting)
-		b.drain(central)
+		b.drain()
 
 		b.admit(east, "parent", nightly)
 		b.admit(east, "child", parent("parent"))
@@ -54,7 +54,7 @@ func TestAWaiterThatNeverSawTheDrainIsStillListedForReplay(t *testing.T) {
 	onEachStore(t, func(b box) {
 		b.admit(east, "holder", nightly)
 		b.expect("wait busy", east, "waiter", nightly, waiting)
-		b.drain(central)
+		b.drain()
 		b.done("holder")
 		b.expect("skip standby", east, "waiter", nightly, waiting)
 		assert.Equal(b, []string{"waiter"}, b.runs(witness.TurnedAway))
@@ -69,7 +69,7 @@ func TestAnAdmissionLastsAsLongAsItsLockIsRenewed(t *testing.T) {
 			require.Equal(b, lock.CodeOK, b.renew("long"))
 			b.sweep()
 		}
-		b.drain(central)
+		b.drain()
 		b.sweep()
 		assert.Equal(b, east, b.group().Primary())
 
@@ -82,10 +82,10 @@ func TestAnAdmissionLastsAsLongAsItsLockIsRenewed(t *testing.T) {
 func TestADrainCancelsItselfAtItsDeadlineAndNeverForces(t *testing.T) {
 	onEachStore(t, func(b box) {
 		b.admit(east, "slow", nightly, func(r *gate.Request) { r.TTLSeconds = 5 * 3600 })
-		b.drain(central)
+		b.drain()
 		b.expect("skip draining", east, "retried")
 		b.Clock.Advance(40 * time.Minute)
-		b.drain(central) // a repeat does not push the deadline back
+		b.drain() // a repeat does not push the deadline back
 		b.Clock.Advance(21 * time.Minute)
 		b.sweep()
 
@@ -101,12 +101,12 @@ func TestADrainCancelsItselfAtItsDeadlineAndNeverForces(t *testing.T) {
 func TestADrainCanBeCancelledOrForced(t *testing.T) {
 	onEachStore(t, func(b box) {
 		b.admit(east, "run", nightly)
-		b.drain(central)
+		b.drain()
 		assert.Nil(b, b.failover(east, false).Drain())
 		b.admit(east, "after the cancel")
 		assert.EqualValues(b, 1, b.group().Epoch())
 
-		b.drain(central)
+		b.drain()
 		b.force(central)
 		assert.Nil(b, b.group().Drain())
 		assert.Equal(b, lock.CodeVoided, b.renew("run"))
@@ -116,7 +116,7 @@ func TestADrainCanBeCancelledOrForced(t *testing.T) {
 func TestADrainThatStartsInMidGateTakesTheLockBack(t *testing.T) {
 	onEachStore(t, func(b box) {
 		b.admit(east, "earlier")
-		b.instance.Before("run", func() { b.another().drain(central) })
+		b.instance.Before("run", func() { b.another().drain() })
 		b.expect("skip draining", east, "late", nightly)
 		assert.Empty(b, b.locksInUse())
 	})
@@ -127,7 +127,7 @@ func TestTakingALockBackSparesARepeatThatWasAdmitted(t *testing.T) {
 		other := b.another()
 		b.admit(east, "earlier")
 		b.instance.Before("run", func() {
-			other.drain(central)
+			other.drain()
 			b.instance.Before("lock", func() {
 				other.failover(east, false)
 				other.admit(east, "twice", nightly)
@@ -141,7 +141,7 @@ func TestTakingALockBackSparesARepeatThatWasAdmitted(t *testing.T) {
 func TestAChildAdmittedAsTheDrainFinishesHoldsItUp(t *testing.T) {
 	onEachStore(t, func(b box) {
 		b.admit(east, "parent")
-		b.drain(central)
+		b.drain()
 
 		// The child has seen its parent admitted, and writes just before the move does.
 		drainer, childPassed, mayWrite, written := b.another(), make(chan struct{}), make(chan struct{}), make(chan struct{})
@@ -172,7 +172,7 @@ func TestAChildAdmittedAsTheDrainFinishesHoldsItUp(t *testing.T) {
 func TestARenewalStillOnItsWayCannotOutliveADrain(t *testing.T) {
 	b := newBox(t, storetest.Tables(t), gate.Config{})
 	b.admit(east, "run", nightly)
-	b.drain(central)
+	b.drain()
 	b.Clock.Advance(ttl - time.Second)
 	b.instance.Before("lock", func() {
 		b.Clock.Advance(3 * time.Second)

@@ -122,9 +122,9 @@ func (b box) failover(to string, force bool) *witness.Group {
 
 func (b box) force(to string) { b.failover(to, true) }
 
-func (b box) drain(to string) {
+func (b box) drain() {
 	b.Helper()
-	require.NotNil(b, b.failover(to, false).Drain())
+	require.NotNil(b, b.failover(central, false).Drain())
 }
 
 func (b box) sweep() {

@@ -170,7 +170,7 @@ func TestObserveOnlyRecordsWhatItWouldHaveDone(t *testing.T) {
 		assert.Zero(t, overlap.Holder.Token)
 		assert.Equal(t, gate.Wait, b.expect("run observed", east, "patient", nightly, waiting).WouldHave)
 		assert.Contains(t, b.expect("run observed", central, "standby").Reason, "would have been skip (standby)")
-		b.drain(central)
+		b.drain()
 		assert.Contains(t, b.expect("run observed", east, "during").Reason, "would have been skip (draining)")
 
 		assert.Len(t, b.events(event.Filter{Kind: "gate.observed"}), 4)

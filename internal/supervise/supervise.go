@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 )
 
@@ -42,14 +43,14 @@ func (l Lease) stopBy() time.Time { return l.Asked.Add(l.TTL - l.grace() - l.TTL
 func Run(ctx context.Context, lease Lease, p Process) error {
 	defer context.AfterFunc(ctx, p.Terminate)()
 	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
+	var keeper sync.WaitGroup
+	defer keeper.Wait()
 	defer stopKeeping()
 	lost := make(chan error, 1)
-	go func() { lost <- lease.keep(keeping) }()
+	keeper.Go(func() { lost <- lease.keep(keeping) })
 
 	select {
 	case <-p.Exited():
-		stopKeeping()
-		<-lost
 		return nil
 	case err := <-lost:
 		p.Terminate()

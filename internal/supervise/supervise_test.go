@@ -16,17 +16,17 @@ import (
 
 const ttl = time.Minute
 
-// job works for some time, and once asked to stop takes some more to tidy up.
+// job works for five hours, and once asked to stop takes some time to tidy up.
 type job struct {
 	exited  chan struct{}
 	exit    func()
 	tidying time.Duration
 }
 
-func startJob(working, tidying time.Duration) *job {
+func startJob(tidying time.Duration) *job {
 	j := &job{exited: make(chan struct{}), tidying: tidying}
 	j.exit = sync.OnceFunc(func() { close(j.exited) })
-	time.AfterFunc(working, j.exit)
+	time.AfterFunc(5*time.Hour, j.exit)
 	return j
 }
 
@@ -76,7 +76,7 @@ func TestAJobOutlivesBriefTrouble(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &server{trouble: trouble}
-			require.NoError(t, s.run(t.Context(), startJob(5*time.Hour, 0)), name)
+			require.NoError(t, s.run(t.Context(), startJob(0)), name)
 			assert.Equal(t, 5*time.Hour, time.Since(s.start))
 		})
 	}
@@ -94,7 +94,7 @@ func TestAJobIsDeadBeforeALeaseThatCannotBeRenewedEnds(t *testing.T) {
 				}
 				return nil
 			}}
-			require.ErrorIs(t, s.run(t.Context(), startJob(5*time.Hour, time.Hour)), supervise.ErrLost, name)
+			require.ErrorIs(t, s.run(t.Context(), startJob(time.Hour)), supervise.ErrLost, name)
 			assert.WithinRange(t, time.Now(), s.expires.Add(-ttl/4), s.expires.Add(-time.Second), name)
 		})
 	}
@@ -103,7 +103,7 @@ func TestAJobIsDeadBeforeALeaseThatCannotBeRenewedEnds(t *testing.T) {
 func TestARefusalStopsTheJobAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{trouble: func(context.Context, time.Duration) error { return supervise.ErrLost }}
-		require.ErrorIs(t, s.run(t.Context(), startJob(5*time.Hour, time.Second)), supervise.ErrLost)
+		require.ErrorIs(t, s.run(t.Context(), startJob(time.Second)), supervise.ErrLost)
 		assert.Equal(t, ttl/3+time.Second, time.Since(s.start))
 	})
 }
@@ -113,7 +113,7 @@ func TestAnInterruptedJobKeepsItsLeaseWhileItTidiesUp(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		s := &server{trouble: func(context.Context, time.Duration) error { return nil }}
-		require.NoError(t, s.run(ctx, startJob(5*time.Hour, 10*time.Minute)))
+		require.NoError(t, s.run(ctx, startJob(10*time.Minute)))
 		assert.Equal(t, 11*time.Minute, time.Since(s.start))
 		assert.True(t, s.expires.After(time.Now()))
 	})

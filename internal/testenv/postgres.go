@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -25,7 +26,7 @@ func Postgres(tb testing.TB) string {
 		asUser = []string{"setpriv", fmt.Sprint("--reuid=", nobody), fmt.Sprint("--regid=", nobody), "--clear-groups"}
 	}
 	tool := func(name string, args ...string) *exec.Cmd {
-		line := append(append(asUser[:len(asUser):len(asUser)], filepath.Join(bin, name)), args...)
+		line := slices.Concat(asUser, []string{filepath.Join(bin, name)}, args)
 		cmd := command(line[0], line[1:]...)
 		cmd.Dir = dir
 		return cmd

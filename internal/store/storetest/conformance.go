@@ -65,7 +65,7 @@ func (s suite) roundTrip() {
 	for _, size := range []int{0, 1, 64 << 10, 64<<10 + 1, store.MaxRowBytes} {
 		row, value := fmt.Sprint("size.", size), make([]byte, size)
 		for i := range value {
-			value[i] = byte(i % 257)
+			value[i] = byte(i % 251)
 		}
 		s.put(row, string(value))
 		got := s.get(row)

@@ -33,7 +33,7 @@ func (s *Store) Get(ctx context.Context, key store.Key) (row store.Row, now stor
 		return row, now, err
 	}
 	var got aztables.GetEntityResponse
-	reply, err := s.call(ctx, func(ctx context.Context) (err error) {
+	from, err := s.call(ctx, func(ctx context.Context) (err error) {
 		got, err = s.table.GetEntity(ctx, key.Partition, key.Row, nil)
 		return err
 	})
@@ -47,7 +47,7 @@ func (s *Store) Get(ctx context.Context, key store.Key) (row store.Row, now stor
 			return row, now, err
 		}
 	}
-	now, err = timeOf(reply)
+	now, err = from.now()
 	return row, now, err
 }
 
@@ -65,7 +65,7 @@ func (s *Store) List(ctx context.Context, r store.Range) (rows []store.Row, now 
 	// there the first rows are known only once the whole range has been read.
 	for sorted := true; pager.More() && (len(rows) < r.Limit || !sorted); {
 		var page aztables.ListEntitiesResponse
-		reply, err := s.call(ctx, func(ctx context.Context) (err error) {
+		from, err := s.call(ctx, func(ctx context.Context) (err error) {
 			page, err = pager.NextPage(ctx)
 			return err
 		})
@@ -75,10 +75,10 @@ func (s *Store) List(ctx context.Context, r store.Range) (rows []store.Row, now 
 		if rows, err = appendEntities(rows, page.Entities); err != nil {
 			return nil, now, err
 		}
-		if now, err = timeOf(reply); err != nil {
+		if now, err = from.now(); err != nil {
 			return nil, now, err
 		}
-		sorted = !isCosmos(reply.Request.URL.Hostname())
+		sorted = !isCosmos(from.host)
 	}
 	slices.SortFunc(rows, func(a, b store.Row) int { return cmp.Compare(a.Key.Row, b.Key.Row) })
 	return rows[:min(len(rows), r.Limit)], now, nil
@@ -113,8 +113,12 @@ func (s *Store) Commit(ctx context.Context, partition string, writes []store.Wri
 	return err
 }
 
+// origin is who answered, and when by their clock. The SDK's results leave both out.
+type origin struct{ host, date string }
+
 // call makes one request, and a second if the table had to be created first.
-func (s *Store) call(ctx context.Context, request func(context.Context) error) (reply *http.Response, err error) {
+func (s *Store) call(ctx context.Context, request func(context.Context) error) (from origin, err error) {
+	var reply *http.Response
 	capturing := policy.WithCaptureResponse(ctx, &reply)
 	firstContact := !s.seen.Load()
 	err = classify(request(capturing))
@@ -125,15 +129,16 @@ func (s *Store) call(ctx context.Context, request func(context.Context) error) (
 	}
 	switch {
 	case errors.Is(err, errNoTable):
-		return nil, s.missingTable()
+		return from, s.missingTable()
 	case err == nil, errors.Is(err, errNoRow):
 		s.seen.Store(true)
+		from = origin{host: reply.Request.URL.Hostname(), date: reply.Header.Get("Date")}
 	}
-	return reply, err
+	return from, err
 }
 
-func timeOf(reply *http.Response) (store.Now, error) {
-	date, err := http.ParseTime(reply.Header.Get("Date"))
+func (o origin) now() (store.Now, error) {
+	date, err := http.ParseTime(o.date)
 	if err != nil {
 		return store.Now{}, errors.New("table storage: the reply has no Date header, so leases cannot be timed")
 	}
