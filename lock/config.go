@@ -45,15 +45,11 @@ type Rules struct {
 
 // Validate reports the mistakes in c, which is found at path.
 func (c Config) Validate(path fault.Path, problems *fault.Problems) {
-	seen := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(c)) {
+	locks := slices.Sorted(maps.Keys(c))
+	names.Distinct(locks, path, problems)
+	for _, name := range locks {
 		rules, at := c[name], path.At(name)
 		problems.Check(at, names.Required("a lock's name", name))
-		if twin, ok := seen[names.Fold(name)]; ok {
-			problems.Add(at, "%s and %s are one lock, since names ignore letter case; keep one", names.Quote(twin), names.Quote(name))
-		}
-		seen[names.Fold(name)] = name
-
 		if rules.Capacity > maxCapacity {
 			problems.Add(at.At("capacity"), "capacity can be at most %d", maxCapacity)
 		}

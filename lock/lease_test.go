@@ -28,6 +28,12 @@ func TestASecondOwnerIsToldWhoHoldsTheLockAndSinceWhen(t *testing.T) {
 	})
 }
 
+func TestANameIsOneLockHoweverItsAccentsAreTyped(t *testing.T) {
+	y := newYard(t, storetest.Embedded(t))
+	y.on("Caf\u00e9").take("windows")
+	assert.Equal(t, lock.CodeBusy, y.on("CAFE\u0301").ask("mac").Code)
+}
+
 func TestTwoOwnersThatBothSawItFreeDoNotBothGetIt(t *testing.T) {
 	onEachStore(t, func(y yard) {
 		y.instance.Before("lock", func() { y.another().take("quicker") })

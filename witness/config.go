@@ -14,7 +14,7 @@ import (
 const defaultDrainTimeout = time.Hour
 
 // Group names travel in paths, and both kinds of name in commands that people paste.
-var plainName = regexp.MustCompile(`^[\p{L}\p{N}]([\p{L}\p{N} ._-]{0,62}[\p{L}\p{N}])?$`)
+var plainName = regexp.MustCompile(`^[\p{L}\p{N}]([\p{L}\p{M}\p{N} ._-]{0,62}[\p{L}\p{M}\p{N}])?$`)
 
 // Config holds the groups by name.
 type Config map[string]GroupConfig
@@ -39,14 +39,10 @@ type FailoverConfig struct {
 
 // Validate reports the mistakes in c, which is found at path.
 func (c Config) Validate(path fault.Path, problems *fault.Problems) {
-	seen := map[string]string{}
+	names.Distinct(c.Names(), path, problems)
 	for _, name := range c.Names() {
 		at := path.At(name)
 		problems.Check(at, checkName("group", name))
-		if twin, ok := seen[names.Fold(name)]; ok {
-			problems.Add(at, "%s and %s are one group, since names ignore letter case; keep one", names.Quote(twin), names.Quote(name))
-		}
-		seen[names.Fold(name)] = name
 		c[name].validate(at.At("regions"), problems)
 	}
 }

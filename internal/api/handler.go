@@ -104,8 +104,8 @@ var statuses = map[fault.Class]int{
 	fault.Unavailable:     http.StatusServiceUnavailable,
 }
 
-// storeUnavailable stands in for errors whose details are for the log alone.
-var storeUnavailable = &fault.Error{
+// errStoreUnavailable stands in for errors whose details are for the log alone.
+var errStoreUnavailable = &fault.Error{
 	Class: fault.Unavailable, Code: "store_unavailable",
 	Message: "the store did not answer, so the outcome is unknown; send the same request again. The server's log has the cause",
 }
@@ -113,7 +113,7 @@ var storeUnavailable = &fault.Error{
 func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	known, ok := errors.AsType[*fault.Error](err)
 	if !ok {
-		known = storeUnavailable
+		known = errStoreUnavailable
 	}
 	switch known.Class { //nolint:exhaustive // the others need no header
 	case fault.Unavailable:

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/gate"
@@ -24,7 +25,7 @@ type AcquireRequest struct {
 func (r AcquireRequest) request() lock.Request {
 	return lock.Request{
 		Lock: r.Lock, Claim: lock.Claim{Owner: r.Owner, Pipeline: r.Pipeline, Work: r.Work}, Parent: r.Parent,
-		TTLSeconds: int64(r.TTLSeconds), IfBusy: r.IfBusy, MaxWaitSeconds: int64(r.MaxWaitSeconds),
+		TTLSeconds: int64(r.TTLSeconds), IfBusy: lock.Policy(strings.ToLower(string(r.IfBusy))), MaxWaitSeconds: int64(r.MaxWaitSeconds),
 	}
 }
 

@@ -54,11 +54,9 @@ func (c *cli) saveCommand() *cobra.Command {
 			if req.Lock == "" || req.Owner == "" || req.Token == 0 {
 				return errors.New("outside 'signalbox lock run', give the lock's name, --owner and --token")
 			}
-			var reply api.SaveReply
-			if err := c.post(cmd.Context(), "/checkpoints/save", req, &reply); err != nil {
-				return err
-			}
-			return c.answer(reply, reply.Saved, reply.Reason)
+			return ask(cmd.Context(), c, "/checkpoints/save", req, func(reply api.SaveReply) (bool, string) {
+				return reply.Saved, reply.Reason
+			})
 		},
 	}
 	addProofFlags(cmd, &req.Proof)
@@ -80,14 +78,12 @@ func (c *cli) discardCommand() *cobra.Command {
 		ValidArgsFunction: c.completeLock,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Lock = args[0]
-			var reply api.DiscardReply
-			if err := c.post(cmd.Context(), "/checkpoints/discard", req, &reply); err != nil {
-				return err
-			}
-			if !reply.Discarded {
-				return c.answer(reply, false, fmt.Sprintf("%s has no unfinished window %s.", req.Lock, req.Work))
-			}
-			return c.answer(reply, true, fmt.Sprintf("Discarded %s.", req.Work))
+			return ask(cmd.Context(), c, "/checkpoints/discard", req, func(reply api.DiscardReply) (bool, string) {
+				if !reply.Discarded {
+					return false, fmt.Sprintf("%s has no unfinished window %s.", req.Lock, req.Work)
+				}
+				return true, fmt.Sprintf("Discarded %s.", req.Work)
+			})
 		},
 	}
 	cmd.Flags().StringVar(&req.Work, "work", "", "the window or business date")

@@ -130,6 +130,20 @@ func (c *cli) entraToken(ctx context.Context, audience string) (_ string, err er
 	return c.token.Token, err
 }
 
+// ask posts a request and prints the answer. Verdict says whether it is a yes,
+// and words it for people. A no becomes the command's exit status.
+func ask[Reply any](ctx context.Context, c *cli, path string, request any, verdict func(Reply) (yes bool, text string)) error {
+	var reply Reply
+	if err := c.post(ctx, path, request, &reply); err != nil {
+		return err
+	}
+	yes, text := verdict(reply)
+	if err := c.show(reply, func() { c.say("%s", text) }); err != nil || yes {
+		return err
+	}
+	return exitError{status: exitRefused}
+}
+
 // list follows a list's pages until it has most items, or all of them if most is 0.
 // Parts returns a page's items and its next.
 func list[Page, Item any](ctx context.Context, c *cli, path string, query url.Values, most int, parts func(Page) ([]Item, *string)) (items []Item, next *string, err error) {

@@ -55,14 +55,12 @@ func (c *cli) acquireCommand() *cobra.Command {
 		Example: `  signalbox lock acquire nightly-load --owner manual-fix-17 --ttl 2h`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Lock = args[0]
-			var reply api.AcquireReply
-			if err := c.post(cmd.Context(), "/locks/acquire", req, &reply); err != nil {
-				return err
-			}
-			if reply.Acquired {
-				reply.Reason = fmt.Sprintf("%s The token is %d.", reply.Reason, *reply.Token)
-			}
-			return c.answer(reply, reply.Acquired, reply.Reason)
+			return ask(cmd.Context(), c, "/locks/acquire", req, func(reply api.AcquireReply) (bool, string) {
+				if reply.Acquired {
+					return true, fmt.Sprintf("%s The token is %d.", reply.Reason, *reply.Token)
+				}
+				return false, reply.Reason
+			})
 		},
 	}
 	addClaimFlags(cmd, &req)
@@ -93,11 +91,9 @@ func (c *cli) renewCommand() *cobra.Command {
 		Example: `  signalbox lock renew nightly-load --owner manual-fix-17 --ttl 1h`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Lock = args[0]
-			var reply api.RenewReply
-			if err := c.post(cmd.Context(), "/locks/renew", req, &reply); err != nil {
-				return err
-			}
-			return c.answer(reply, reply.Renewed, reply.Reason)
+			return ask(cmd.Context(), c, "/locks/renew", req, func(reply api.RenewReply) (bool, string) {
+				return reply.Renewed, reply.Reason
+			})
 		},
 	}
 	addProofFlags(cmd, &req.Proof)
@@ -114,11 +110,9 @@ func (c *cli) releaseCommand() *cobra.Command {
 		Example: `  signalbox lock release nightly-load --owner manual-fix-17`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Lock = args[0]
-			var reply api.ReleaseReply
-			if err := c.post(cmd.Context(), "/locks/release", req, &reply); err != nil {
-				return err
-			}
-			return c.answer(reply, reply.Released, reply.Reason)
+			return ask(cmd.Context(), c, "/locks/release", req, func(reply api.ReleaseReply) (bool, string) {
+				return reply.Released, reply.Reason
+			})
 		},
 	}
 	addProofFlags(cmd, &req)
@@ -134,18 +128,16 @@ func (c *cli) breakCommand() *cobra.Command {
 		Example: `  signalbox lock break nightly-load --reason "the run was cancelled"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.Lock = args[0]
-			var reply api.BreakReply
-			if err := c.post(cmd.Context(), "/locks/break", req, &reply); err != nil {
-				return err
-			}
-			if !reply.Broken {
-				return c.answer(reply, false, "There was no such holder, so nothing was broken.")
-			}
-			var owners []string
-			for _, h := range reply.Holders {
-				owners = append(owners, h.Owner)
-			}
-			return c.answer(reply, true, "Took "+req.Lock+" from "+strings.Join(owners, ", ")+".")
+			return ask(cmd.Context(), c, "/locks/break", req, func(reply api.BreakReply) (bool, string) {
+				if !reply.Broken {
+					return false, "There was no such holder, so nothing was broken."
+				}
+				var owners []string
+				for _, h := range reply.Holders {
+					owners = append(owners, h.Owner)
+				}
+				return true, "Took " + req.Lock + " from " + strings.Join(owners, ", ") + "."
+			})
 		},
 	}
 	cmd.Flags().StringVar(&req.Owner, "owner", "", "only from this owner")

@@ -25,14 +25,6 @@ func (c *cli) show(reply any, forPeople func()) error {
 	return err
 }
 
-// answer prints a yes or a no, and makes a no the command's exit status.
-func (c *cli) answer(reply any, yes bool, reason string) error {
-	if err := c.show(reply, func() { c.say("%s", reason) }); err != nil || yes {
-		return err
-	}
-	return exitError{status: exitRefused}
-}
-
 // say prints one line.
 func (c *cli) say(format string, args ...any) {
 	fmt.Fprintln(c.Stdout, printable(fmt.Sprintf(format, args...)))

@@ -21,6 +21,7 @@ const clean = `groups:
     failover: {drainTimeout: 90m}
 locks:
   Größe: {capacity: 4, ttlSeconds: 60, maxWait: 2d}
+  queue: {ifBusy: wait}
   "2027": {capacity: 4, ttlSeconds: 90, maxWait: 2d}
 gate:
   observeOnly: true
@@ -32,6 +33,7 @@ func TestAFileMeansTheSameHoweverItWasSaved(t *testing.T) {
 		Regions: []witness.RegionConfig{{Name: "eastus"}, {Name: "centralus"}}, Failover: witness.FailoverConfig{DrainTimeout: 90 * time.Minute},
 	}}
 	want.Locks = lock.Config{"Größe": {Capacity: 4, TTLSeconds: 60, MaxWait: 48 * time.Hour}, "2027": {Capacity: 4, TTLSeconds: 90, MaxWait: 48 * time.Hour}}
+	want.Locks["queue"] = lock.Rules{IfBusy: lock.Wait}
 	want.Gate.ObserveOnly = true
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
@@ -42,11 +44,11 @@ func TestAFileMeansTheSameHoweverItWasSaved(t *testing.T) {
 		"PowerShell":          utf16,
 		"document markers":    "---\n" + clean + "---\n",
 		"empty sections":      clean + "auth:\nretention: {}\n",
-		"quoted or bare":      strings.NewReplacer("capacity: 4", `capacity: "4"`, `"2027"`, "2027", "true", `"True"`).Replace(clean),
+		"quoted or bare":      strings.NewReplacer("capacity: 4", `capacity: "4"`, `"2027"`, "2027", "true", `"True"`, "wait", "Wait").Replace(clean),
 		"leading zeros":       strings.ReplaceAll(clean, "60", "060"),
 		"anchors and a merge": strings.NewReplacer("Größe: ", "Größe: &usual ", `{capacity: 4, ttlSeconds: 90, maxWait: 2d}`, "{<<: *usual, ttlSeconds: 90}").Replace(clean),
 		"JSON with tabs": "{\n\t\"groups\": {\"sales\": {\"regions\": [{\"name\":\"eastus\"}, {\"name\":\"centralus\"}], \"failover\": {\"drainTimeout\": \"1h30m\"}}},\n" +
-			"\t\"locks\": {\n\t\t\"Gr\\u00f6\\u00dfe\": {\"capacity\":4, \"ttlSeconds\":60, \"maxWait\":\"48h\"},\n\t\t\"2027\": {\"capacity\":4, \"ttlSeconds\":90, \"maxWait\":\"2d\"}},\n" +
+			"\t\"locks\": {\"queue\": {\"ifBusy\":\"wait\"},\n\t\t\"Gr\\u00f6\\u00dfe\": {\"capacity\":4, \"ttlSeconds\":60, \"maxWait\":\"48h\"},\n\t\t\"2027\": {\"capacity\":4, \"ttlSeconds\":90, \"maxWait\":\"2d\"}},\n" +
 			"\t\"gate\": {\"observeOnly\": true}\n}",
 	} {
 		got, err := config.Parse("f", []byte(text))
@@ -94,7 +96,7 @@ f:9: groups.hr has no key 'region'; did you mean 'regions'?
 f:10: group name 'a/b' must be 1 to 64 letters and digits, with spaces, dots, dashes or underscores only between them
 f:11: a group needs regions, such as: regions: [{name: eastus}, {name: centralus}]
 f:13: locks.one.capacity must be a whole number from 1 up, not '0'
-f:13: 'ONE' and 'one' are one lock, since names ignore letter case; keep one
+f:13: 'ONE' and 'one' are the same, since names ignore letter case; keep one
 f:14: capacity can be at most 1000
 f:14: ifBusy cannot be 'wiat'; did you mean 'wait'?
 f:15: 'one' is given twice, here and on line 13; keep one

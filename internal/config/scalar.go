@@ -37,8 +37,10 @@ func decodeScalar(node *yaml.Node, into reflect.Value) error {
 		if word.Decode(into.Addr().Interface()) != nil {
 			return fmt.Errorf("must be true or false, not %s", names.Quote(text))
 		}
-	default:
+	case string:
 		into.SetString(node.Value)
+	default: // one of a few words, such as a role
+		into.SetString(strings.ToLower(text))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/signalbox-hq/signalbox/internal/fault"
 )
@@ -22,11 +23,12 @@ const (
 // MaxSeconds is the longest time that a caller can name: a year.
 const MaxSeconds = 366 * 24 * 60 * 60
 
-// Fold returns the form in which names that ignore letter case are compared.
-// Stored keys derive from it, so it must never change.
+// Fold returns the form in which names that ignore letter case are compared. It
+// also joins the two ways of typing an accent. Stored keys derive from it, so
+// it must never change.
 func Fold(name string) string {
 	// Going through upper case joins letters with two lower-case forms, such as σ and ς.
-	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, name)
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, norm.NFC.String(name))
 }
 
 // FoldRegion is [Fold] without spaces: "East US" is "eastus".
@@ -79,6 +81,17 @@ func OneOf[Word ~string](field string, word Word, allowed ...Word) error {
 	return fault.Invalidf("%s cannot be %s; %s", field, Quote(string(word)), Hint(string(word), known))
 }
 
+// Distinct reports each of the names, found at path, that is the same as an earlier one.
+func Distinct(names []string, path fault.Path, problems *fault.Problems) {
+	seen := map[string]string{}
+	for _, name := range names {
+		if twin, ok := seen[Fold(name)]; ok {
+			problems.Add(path.At(name), "%s and %s are the same, since names ignore letter case; keep one", Quote(twin), Quote(name))
+		}
+		seen[Fold(name)] = name
+	}
+}
+
 // Quote sets a name off in a message. Single quotes stay readable inside JSON.
 func Quote(name string) string {
 	if utf8.RuneCountInString(name) > MaxName {
@@ -109,7 +122,7 @@ func nearest(wrong string, known []string) (best string, ok bool) {
 	if wrong == "" || len(wrong) > MaxName {
 		return "", false
 	}
-	least := 2 + len(wrong)/4
+	least := 2 + utf8.RuneCountInString(wrong)/4
 	for _, name := range known {
 		if distance := levenshtein.ComputeDistance(Fold(wrong), Fold(name)); distance < least {
 			best, least, ok = name, distance, true
