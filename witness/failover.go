@@ -2,6 +2,10 @@ package witness
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/store"
@@ -29,9 +33,12 @@ func (s *Service) Failover(ctx context.Context, by event.Actor, req Failover) (g
 	return g, err
 }
 
+// RunTest answers a question about one of a group's runs. It may be called concurrently.
+type RunTest func(context.Context, *Group, *RunRecord) (bool, error)
+
 // FinishDrain moves the primary of a draining group if going is false for each
 // of its runs. It returns the group as it left it.
-func (s *Service) FinishDrain(ctx context.Context, name string, going func(context.Context, *Group, *RunRecord) (bool, error)) (g *Group, err error) {
+func (s *Service) FinishDrain(ctx context.Context, name string, going RunTest) (g *Group, err error) {
 	err = s.db.RetryConflicts(ctx, func(int) error {
 		if g, err = s.Stored(ctx, name); err != nil || g.Drain() == nil {
 			return err
@@ -42,17 +49,32 @@ func (s *Service) FinishDrain(ctx context.Context, name string, going func(conte
 		if err != nil {
 			return err
 		}
-		for run, err := range s.Runs(ctx, g, "") {
-			if err != nil {
-				return err
-			}
-			if isGoing, err := going(ctx, g, &run); isGoing || err != nil {
-				return err
-			}
+		if busy, err := s.anyRun(ctx, g, going); busy || err != nil {
+			return err
 		}
 		return s.commitAt(ctx, g, g.finishDrain(), door)
 	})
 	return g, err
+}
+
+func (s *Service) anyRun(ctx context.Context, g *Group, test RunTest) (bool, error) {
+	var found atomic.Bool
+	var tests errgroup.Group
+	tests.SetLimit(store.AtOnce)
+	for run, err := range s.Runs(ctx, g, "") {
+		if err != nil || found.Load() {
+			return found.Load(), errors.Join(err, tests.Wait())
+		}
+		tests.Go(func() error {
+			passes, err := test(ctx, g, &run)
+			if passes || err != nil {
+				found.Store(true)
+			}
+			return err
+		})
+	}
+	err := tests.Wait()
+	return found.Load(), err
 }
 
 // DrainVisitor calls advance, at every sweep, with the name of each draining group.

@@ -112,6 +112,9 @@ func (s *Service) write(ctx context.Context, tx *store.Tx, run *RunRecord, event
 	return tx.Commit(ctx)
 }
 
+// IsLive reports whether the run was admitted or waiting when it was last written.
+func (r Run) IsLive() bool { return r.State == Admitted || r.State == Waiting }
+
 func (r Run) isHistory() bool { return r.State == TurnedAway || r.State == Voided }
 
 func (g *Group) runKey(owner string) store.Key { return runs.Key(g.home, store.ID(owner)) }

@@ -133,7 +133,7 @@ func (a *admission) enter(ctx context.Context, answer Answer) (Answer, error) {
 		return a.admit(ctx, answer)
 	}
 	// A waiter is noted so that it is listed for replay if a failover ends its wait.
-	if run.State != witness.Admitted && run.State != witness.Waiting {
+	if !run.IsLive() {
 		a.become(witness.Waiting)
 	} else if !newLock {
 		return answer, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
+	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/lock"
 	"github.com/signalbox-hq/signalbox/witness"
 )
@@ -84,11 +85,10 @@ func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req
 
 // releaseAll returns the most telling outcome: a lock taken away, else one released.
 func (s *Service) releaseAll(ctx context.Context, by event.Actor, owner string, locks []string) (telling lock.Outcome, err error) {
-	const atOnce = 16
 	ranking := []lock.Code{lock.CodeOK, lock.CodeBroken, lock.CodeVoided}
 	var mu sync.Mutex
 	var releases errgroup.Group
-	releases.SetLimit(atOnce)
+	releases.SetLimit(store.AtOnce)
 	for _, name := range locks {
 		releases.Go(func() error {
 			outcome, err := s.locks.Release(ctx, by, lock.Proof{Lock: name, Owner: owner})

@@ -138,6 +138,14 @@ func TestTakingALockBackSparesARepeatThatWasAdmitted(t *testing.T) {
 	})
 }
 
+func TestARunThatADrainTurnedAwayStaysAwayWhileItLasts(t *testing.T) {
+	b := newBox(t, storetest.Embedded(t), gate.Config{})
+	b.admit(east, "parent")
+	b.drain()
+	b.expect("skip draining", east, "run", nightly)
+	b.expect("skip draining", east, "run", nightly, parent("parent"))
+}
+
 func TestAChildAdmittedAsTheDrainFinishesHoldsItUp(t *testing.T) {
 	onEachStore(t, func(b box) {
 		b.admit(east, "parent")

@@ -3,6 +3,9 @@ package gate
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/names"
@@ -12,26 +15,41 @@ import (
 )
 
 // Runs lists a group's runs as they stand now, all of them or those in one state.
-func (s *Service) Runs(ctx context.Context, group string, only witness.RunState, p store.Paging) (store.Page[witness.Run], error) {
+func (s *Service) Runs(ctx context.Context, group string, only witness.RunState, p store.Paging) (page store.Page[witness.Run], err error) {
 	if err := names.OneOf("state", only, witness.Admitted, witness.Waiting, witness.TurnedAway, witness.Voided); err != nil {
-		return store.Page[witness.Run]{}, err
+		return page, err
 	}
 	g, err := s.witness.Inspect(ctx, group)
 	if err != nil {
-		return store.Page[witness.Run]{}, err
+		return page, err
 	}
-	return store.Collect(p, s.witness.Runs(ctx, g, p.After), func(record witness.RunRecord) (run witness.Run, keep bool, err error) {
-		run = record.Value
-		run.State, err = s.stateOf(ctx, g, &record)
-		return run, run.State != witness.Ended && (only == "" || run.State == only), err
+	records, err := store.Collect(p, s.witness.Runs(ctx, g, p.After), func(record witness.RunRecord) (witness.RunRecord, bool, error) {
+		// Only a failover takes a run from one state to another unrecorded.
+		return record, only == "" || record.Value.State == only || record.Value.Epoch < g.Epoch() && record.Value.IsLive(), nil
 	})
+	if err != nil {
+		return page, err
+	}
+	runs := make([]witness.Run, len(records.Items))
+	var checks errgroup.Group
+	checks.SetLimit(store.AtOnce)
+	for i, record := range records.Items {
+		checks.Go(func() (err error) {
+			runs[i] = record.Value
+			runs[i].State, err = s.stateOf(ctx, g, &record)
+			return err
+		})
+	}
+	err = checks.Wait()
+	runs = slices.DeleteFunc(runs, func(run witness.Run) bool { return run.State == witness.Ended || only != "" && run.State != only })
+	return store.Page[witness.Run]{Items: runs, Next: records.Next}, err
 }
 
 // stateOf works out where a run stands. Its record may be behind, because
 // releasing or losing a lock does not touch the group.
 func (s *Service) stateOf(ctx context.Context, g *witness.Group, record *witness.RunRecord) (witness.RunState, error) {
 	run := record.Value
-	if run.State != witness.Admitted && run.State != witness.Waiting {
+	if !run.IsLive() {
 		return run.State, nil
 	}
 	var locks lock.Standing

@@ -10,6 +10,10 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/keylock"
 )
 
+// AtOnce is how many independent calls to the store one piece of work keeps in
+// flight. On Table Storage its time is all round trips.
+const AtOnce = 16
+
 // DB reads and changes records in a [Store]. It is safe for concurrent use.
 type DB struct {
 	// Clock only orders log entries within one tick of the store's own time.

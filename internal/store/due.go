@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A marker's key is "due.<time>.<the record's key>", so one range holds what is due.
@@ -57,25 +59,27 @@ func (db *DB) Sweep(ctx context.Context, visitors ...Visitor) error {
 		return err
 	}
 	return eachPartition(func(partition string) error {
-		var failed error
+		var visits errgroup.Group
+		visits.SetLimit(AtOnce)
 		due := Range{Partition: partition, After: markerPrefix, Before: markerRow(now.Earliest, lastKey), Limit: MaxListed}
 		for marker, err := range db.scan(ctx, due) {
 			if err != nil || ctx.Err() != nil {
-				return errors.Join(failed, err, ctx.Err())
+				return errors.Join(visits.Wait(), err, ctx.Err())
 			}
 			key := Key{Partition: partition, Row: marker.Key.Row[len(markerPrefix)+numberWidth+1:]}
-			if err := visit(ctx, visitors, key); err != nil && failed == nil {
-				failed = fmt.Errorf("%s: %w", key.Row, err)
-			}
+			visits.Go(func() error { return visit(ctx, visitors, key) })
 		}
-		return failed
+		return visits.Wait()
 	})
 }
 
 func visit(ctx context.Context, visitors []Visitor, key Key) error {
 	for _, v := range visitors {
-		if v.Kind == key.kind() {
-			return v.Visit(ctx, key)
+		if v.Kind != key.kind() {
+			continue
+		}
+		if err := v.Visit(ctx, key); err != nil {
+			return fmt.Errorf("%s: %w", key.Row, err)
 		}
 	}
 	return nil

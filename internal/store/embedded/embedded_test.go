@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -48,28 +49,32 @@ func TestAnsweredCommitsSurviveAPowerCut(t *testing.T) {
 }
 
 func TestNothingIsReadBeforeItIsSynced(t *testing.T) {
-	var holding atomic.Bool
-	reached, resume := make(chan struct{}), make(chan struct{})
-	s := open(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, ".log") && holding.CompareAndSwap(true, false) {
-			close(reached)
-			<-resume
-		}
-		return nil
-	})))
-	key := store.Key{Partition: "p", Row: "row"}
-	require.NoError(t, s.Commit(t.Context(), "p", []store.Write{{Row: "row", Value: []byte("synced")}}))
+	synctest.Test(t, func(t *testing.T) {
+		var holding atomic.Bool
+		resume := make(chan struct{})
+		s := open(t, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, ".log") && holding.Load() {
+				<-resume
+			}
+			return nil
+		})))
+		require.NoError(t, s.Commit(t.Context(), "p", []store.Write{{Row: "row", Value: []byte("synced")}}))
+		holding.Store(true)
+		var wg sync.WaitGroup
+		defer wg.Wait()
+		defer close(resume)
+		wg.Go(func() {
+			assert.NoError(t, s.Commit(t.Context(), "p", []store.Write{{Row: "row", Expect: store.Present, Value: []byte("unsynced")}}))
+		})
+		synctest.Wait()
 
-	holding.Store(true)
-	done := make(chan error)
-	go func() {
-		done <- s.Commit(t.Context(), "p", []store.Write{{Row: "row", Expect: store.Present, Value: []byte("unsynced")}})
-	}()
-	<-reached
-	row, _, err := s.Get(t.Context(), key)
-	close(resume)
-	require.NoError(t, <-done)
+		row, _, err := s.Get(t.Context(), store.Key{Partition: "p", Row: "row"})
+		require.NoError(t, err)
+		assert.Equal(t, "synced", string(row.Value))
 
-	require.NoError(t, err)
-	assert.Equal(t, "synced", string(row.Value))
+		var listed atomic.Bool
+		wg.Go(func() { listed.Store(len(listAll(t, s)) > 0) })
+		synctest.Wait()
+		assert.False(t, listed.Load(), "a list waits for the sync")
+	})
 }
