@@ -20,8 +20,11 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/api/apitest"
 )
 
-// stubborn ignores requests to stop, and leaves the work to a grandchild.
-const stubborn = `trap '' TERM; (echo started; sleep 600; echo too late) & wait`
+// stubborn leaves the work to a grandchild that ignores requests to stop, and
+// that has a process group of its own, as under timeout(1).
+const stubborn = `bash -c 'set -m; (trap "" TERM; echo started; sleep 600; echo too late) & wait' & wait`
+
+const diedOfSignal = -1
 
 // wrapped is a running "signalbox lock run".
 type wrapped struct {
@@ -38,6 +41,7 @@ func (c server) lockRun(flags, script string) wrapped {
 	args := append(append([]string{"lock", "run", "job", "--server", c.URL}, strings.Fields(flags)...), "--", "sh", "-c", script)
 	cmd := binary.Command([]string{"BINARY=" + string(binary)}, args...)
 	cmd.Stdout, cmd.Stderr = writer, writer
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as under cron, even if the tests have a terminal
 	require.NoError(c, cmd.Start())
 	require.NoError(c, writer.Close())
 	c.Cleanup(func() { _, _ = cmd.Process.Kill(), reader.Close() })
@@ -84,7 +88,7 @@ func TestLockRunDoesNotStartWhenTheAnswerIsNo(t *testing.T) {
 	patient := c.lockRun("--if-busy wait", "echo ran").expectLine("number 2 in the queue")
 
 	require.NoError(t, impatient.cmd.Process.Signal(os.Interrupt))
-	assert.NotContains(t, impatient.finish(75), "ran")
+	assert.NotContains(t, impatient.finish(diedOfSignal), "ran")
 	require.NoError(t, holder.cmd.Process.Signal(syscall.SIGTERM))
 	holder.finish(128 + int(syscall.SIGTERM))
 	assert.Equal(t, "ran\n", patient.finish(0))
@@ -112,5 +116,5 @@ func TestLockRunStopsEverythingWhenTheLockIsLost(t *testing.T) {
 func TestACommandDoesNotOutliveALockRunThatIsKilled(t *testing.T) {
 	job := embeddedSite(t).serve().lockRun("", stubborn).expectLine("started")
 	require.NoError(t, job.cmd.Process.Kill())
-	assert.Empty(t, job.finish(-1))
+	assert.Empty(t, job.finish(diedOfSignal))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
@@ -46,7 +47,7 @@ type Result struct {
 	Known  bool
 	Grants []Grant
 	// Checkpoint is what earlier holders left, if the caller has the lock.
-	Checkpoint Checkpoint
+	Checkpoint *Checkpoint
 	Now        store.Now
 }
 
@@ -136,7 +137,7 @@ func (c *change) grant(req Request) Outcome {
 	c.LastToken = max(c.LastToken+1, c.now.Earliest.UnixMicro())
 	h := c.addHolder(req, Holder{Claim: req.Claim, Token: c.LastToken})
 	reason := c.title() + " was granted to " + names.Quote(h.Owner) + " until " + names.Time(h.ExpiresAt) + "."
-	c.record("lock.granted", h.Claim, h.Token, reason)
+	c.record(event.LockGranted, h.Claim, h.Token, reason)
 	return Outcome{CodeOK, reason}
 }
 
@@ -148,7 +149,7 @@ func (c *change) share(req Request, parent Holder) Outcome {
 		Finished: parent.Finished && claim.Work == parent.Work,
 	})
 	reason := c.title() + " is shared by " + names.Quote(h.Owner) + " with its parent " + names.Quote(req.Parent) + "."
-	c.record("lock.shared", h.Claim, h.Token, reason)
+	c.record(event.LockShared, h.Claim, h.Token, reason)
 	return Outcome{CodeOK, reason}
 }
 
@@ -197,7 +198,7 @@ func (c *change) queue(req Request) Outcome {
 	})
 	c.dirty, c.grew = true, true
 	outcome := c.waiting(req.Owner)
-	c.record("lock.queued", req.Claim, 0, outcome.Reason)
+	c.record(event.LockQueued, req.Claim, 0, outcome.Reason)
 	return outcome
 }
 
@@ -207,7 +208,7 @@ func (c *change) waiting(owner string) Outcome {
 
 func (c *change) skip(req Request, why Outcome) Outcome {
 	if !req.Probe {
-		c.record("lock.skipped", req.Claim, 0, names.Quote(req.Owner)+" was skipped. "+why.Reason)
+		c.record(event.LockSkipped, req.Claim, 0, names.Quote(req.Owner)+" was skipped. "+why.Reason)
 	}
 	return why
 }

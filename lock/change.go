@@ -58,7 +58,7 @@ type spec struct {
 func (c *change) title() string { return "Lock " + names.Quote(c.name) }
 
 // record adds an event about a claim, and returns it for the caller to amend.
-func (c *change) record(kind string, claim Claim, token int64, message string) *event.Event {
+func (c *change) record(kind event.Kind, claim Claim, token int64, message string) *event.Event {
 	c.events = append(c.events, event.Event{
 		Kind: kind, Message: message, By: c.by.Name, Lock: c.name, Token: token,
 		Owner: claim.Owner, Pipeline: claim.Pipeline, Work: claim.Work,
@@ -81,7 +81,7 @@ func (c *change) removeWaiter(owner string) {
 // its account, their work is now left undone, which is an alert.
 func (c *change) dismiss(w Waiter, why string) {
 	c.removeWaiter(w.Owner)
-	e := c.record("lock.left_queue", w.Claim, 0, c.title()+" never served "+names.Quote(w.Owner)+": "+why+".")
+	e := c.record(event.LockLeftQueue, w.Claim, 0, c.title()+" never served "+names.Quote(w.Owner)+": "+why+".")
 	if w.StandsIn {
 		e.Alert = true
 		e.Message += " Other runs were skipped in its favour, so run this work again."

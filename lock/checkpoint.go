@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 )
@@ -96,7 +97,7 @@ func (c *change) save(req Save, steps *[]Step) (Outcome, error) {
 	h, refusal, err := c.verify(req.Proof)
 	if h == nil {
 		if err == nil {
-			c.record("checkpoint.refused", Claim{Owner: req.Owner, Work: req.Work}, req.Token, refusal.Reason)
+			c.record(event.CheckpointRefused, Claim{Owner: req.Owner, Work: req.Work}, req.Token, refusal.Reason)
 		}
 		return refusal, err
 	}
@@ -123,7 +124,7 @@ func (c *change) save(req Save, steps *[]Step) (Outcome, error) {
 	// Writing the lock's record is what makes the save depend on the grant.
 	c.dirty = true
 	reason := "Saved " + strings.Join(saved, " and ") + "."
-	c.record("checkpoint.saved", claim, h.Token, reason)
+	c.record(event.CheckpointSaved, claim, h.Token, reason)
 	return Outcome{CodeOK, reason}, nil
 }
 
@@ -178,7 +179,7 @@ func (c *change) discard(work, reason string, steps *[]Step) (discarded bool) {
 	if c.window(work) == nil {
 		return false
 	}
-	c.record("checkpoint.discarded", Claim{Work: work}, 0, fmt.Sprintf("Discarded %s and its %d steps: %s", names.Quote(work), len(*steps), reason))
+	c.record(event.CheckpointDiscarded, Claim{Work: work}, 0, fmt.Sprintf("Discarded %s and its %d steps: %s", names.Quote(work), len(*steps), reason))
 	c.closeWindow(work, steps)
 	return true
 }

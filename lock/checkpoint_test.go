@@ -20,21 +20,21 @@ func (y yard) save(req lock.Save) lock.Code {
 	return outcome.Code
 }
 
-func (y yard) checkpoint(work string) lock.Checkpoint {
+func (y yard) checkpoint(work string) *lock.Checkpoint {
 	y.Helper()
 	checkpoint, err := y.locks.Checkpoint(y.Context(), y.name, work)
 	require.NoError(y, err)
 	return checkpoint
 }
 
-func steps(c lock.Checkpoint) (steps []string) {
+func steps(c *lock.Checkpoint) (steps []string) {
 	for _, step := range c.Steps {
 		steps = append(steps, step.Name+"="+step.Value)
 	}
 	return steps
 }
 
-func unfinished(c lock.Checkpoint) (works []string) {
+func unfinished(c *lock.Checkpoint) (works []string) {
 	for _, window := range c.Unfinished {
 		works = append(works, window.Work)
 	}
@@ -70,7 +70,7 @@ func TestCompletedWorkStartsAfresh(t *testing.T) {
 		y.Clock.Advance(ttl + time.Second) // dying after the work is done leaves nothing half-written
 
 		backfill := y.ask("backfill", work("monday"))
-		assert.Equal(y, lock.Checkpoint{Progress: lock.Progress{Watermark: "monday night"}, Work: "monday"}, backfill.Checkpoint)
+		assert.Equal(y, &lock.Checkpoint{Progress: lock.Progress{Watermark: "monday night"}, Work: "monday"}, backfill.Checkpoint)
 		y.save(lock.Save{Proof: y.take("backfill"), Step: "clean"})
 		assert.Equal(y, []string{"clean="}, steps(y.checkpoint("monday")))
 	})

@@ -113,7 +113,7 @@ func TestExpiryWithoutReleaseRaisesOneAlert(t *testing.T) {
 		y.another().sweep()
 		assert.Equal(y, lock.CodeNotHolder, y.renew(proof))
 		require.Len(y, y.alerts(), 1)
-		assert.Equal(y, "lock.expired", y.alerts()[0].Kind)
+		assert.Equal(y, event.LockExpired, y.alerts()[0].Kind)
 		assert.Equal(y, "crashed", y.alerts()[0].Owner)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 )
@@ -49,7 +50,7 @@ func (c *change) release(proof Proof) (Outcome, error) {
 		return refusal, err
 	}
 	reason := c.title() + " was released by " + names.Quote(h.Owner) + "."
-	c.record("lock.released", h.Claim, h.Token, reason)
+	c.record(event.LockReleased, h.Claim, h.Token, reason)
 	c.removeHolder(proof.Owner)
 	return Outcome{CodeOK, reason}, nil
 }
@@ -60,7 +61,7 @@ func (c *change) withdraw(owner string, scope Scope, why string) {
 		c.dismiss(*w, why)
 	}
 	if h := c.holder(owner); h != nil && claimedBy(h.Scope) {
-		c.record("lock.withdrawn", h.Claim, h.Token, c.title()+" was given back for "+names.Quote(owner)+": "+why+".")
+		c.record(event.LockWithdrawn, h.Claim, h.Token, c.title()+" was given back for "+names.Quote(owner)+": "+why+".")
 		c.removeHolder(owner)
 	}
 }
@@ -85,11 +86,11 @@ func (c *change) breakGrants(req Break) []Grant {
 			c.interrupt(h)
 		}
 		if i < eventsPerStep {
-			c.record("lock.broken", g.Claim, g.Token, c.title()+" was taken from "+names.Quote(g.Owner)+": "+req.Reason)
+			c.record(event.LockBroken, g.Claim, g.Token, c.title()+" was taken from "+names.Quote(g.Owner)+": "+req.Reason)
 		}
 	}
 	if more := len(broken) - eventsPerStep; more > 0 {
-		c.record("lock.broken", Claim{}, 0, fmt.Sprintf("%s was taken from %d more holders: %s", c.title(), more, req.Reason))
+		c.record(event.LockBroken, Claim{}, 0, fmt.Sprintf("%s was taken from %d more holders: %s", c.title(), more, req.Reason))
 	}
 	return broken
 }

@@ -3,6 +3,7 @@ package lock
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
@@ -42,7 +43,7 @@ func New(db *store.DB, config Config, witness Witness) *Service {
 
 // Resolve checks a request, with or without a lock, and fills in its lease.
 func (s *Service) Resolve(req Request) (Request, error) {
-	err := fault.First(names.Optional("lock", req.Lock), names.Required("owner", req.Owner),
+	err := fault.First(names.Optional("lock", req.Lock), names.Required("owner", strings.TrimSpace(req.Owner)), names.Optional("owner", req.Owner),
 		names.Optional("pipeline", req.Pipeline), names.Optional("work", req.Work), names.Optional("parent", req.Parent),
 		req.IfBusy.check())
 	if req.TTLSeconds == 0 {

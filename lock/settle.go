@@ -39,10 +39,10 @@ func (c *change) settleHolder(h Holder, known epochs) (ended bool) {
 	switch {
 	case known.voids(h.Scope):
 		c.revoke(h.Owner, CodeVoided, h.ExpiresAt)
-		c.record("lock.voided", h.Claim, h.Token, fmt.Sprintf("%s was taken from %s: group %s has failed over since epoch %d. That run may still be writing.",
+		c.record(event.LockVoided, h.Claim, h.Token, fmt.Sprintf("%s was taken from %s: group %s has failed over since epoch %d. That run may still be writing.",
 			c.title(), names.Quote(h.Owner), names.Quote(h.Scope.Group), h.Scope.Epoch))
 	case c.now.Reached(h.ExpiresAt):
-		c.record("lock.expired", h.Claim, h.Token, fmt.Sprintf("%s was never released by %s, whose lease ended at %s. That run may still be writing.",
+		c.record(event.LockExpired, h.Claim, h.Token, fmt.Sprintf("%s was never released by %s, whose lease ended at %s. That run may still be writing.",
 			c.title(), names.Quote(h.Owner), names.Time(h.ExpiresAt))).Alert = true
 	default:
 		return false

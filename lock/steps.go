@@ -46,23 +46,23 @@ func (s *Service) Discard(ctx context.Context, by event.Actor, name, work, reaso
 }
 
 // Checkpoint returns a lock's progress, with the steps of work.
-func (s *Service) Checkpoint(ctx context.Context, name, work string) (Checkpoint, error) {
+func (s *Service) Checkpoint(ctx context.Context, name, work string) (*Checkpoint, error) {
 	if err := fault.First(names.Required("lock", name), names.Optional("work", work)); err != nil {
-		return Checkpoint{}, err
+		return nil, err
 	}
 	record, err := locks.Get(ctx, s.db, locks.Key(homeOf(name)))
 	if err != nil {
-		return Checkpoint{}, err
+		return nil, err
 	}
 	c, err := s.view(ctx, record, name, epochs{})
 	if err != nil {
-		return Checkpoint{}, err
+		return nil, err
 	}
 	return s.checkpoint(ctx, c.state, work)
 }
 
-func (s *Service) checkpoint(ctx context.Context, lock *state, work string) (Checkpoint, error) {
-	checkpoint := Checkpoint{Progress: lock.Progress, Work: work}
+func (s *Service) checkpoint(ctx context.Context, lock *state, work string) (*Checkpoint, error) {
+	checkpoint := &Checkpoint{Progress: lock.Progress, Work: work}
 	if !lock.hasSteps(work) {
 		return checkpoint, nil
 	}

@@ -82,7 +82,7 @@ func (s *Service) settleAsRenamed(ctx context.Context, by event.Actor, g *Group,
 	g.record.Value = state{ID: former.ID()}
 	g.record.Save(tx, time.Time{})
 	event.Record(tx, g.Now(), event.Event{
-		Kind: "witness.renamed", By: by.Name, Group: g.Name(), Region: former.Primary(), Epoch: former.Epoch(),
+		Kind: event.WitnessRenamed, By: by.Name, Group: g.Name(), Region: former.Primary(), Epoch: former.Epoch(),
 		Message: fmt.Sprintf("Group %s carries on from %s: %s", names.Quote(g.Name()), names.Quote(req.RenamedFrom), req.Reason),
 	})
 	return tx.Commit(ctx)
@@ -97,7 +97,7 @@ func alreadySettled(g *Group) error {
 // and starting it at its first region could move a primary.
 func (s *Service) createUnlessRenamed(ctx context.Context, g *Group) error {
 	if len(g.spec.regions) == 0 {
-		return fmt.Errorf("witness: the record of group %q is missing", g.Name())
+		return s.unknownGroup(g.Name())
 	}
 	orphans, err := s.orphans(ctx)
 	if err != nil {

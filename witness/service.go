@@ -102,7 +102,11 @@ func (s *Service) specOf(name string) (*spec, error) {
 	if spec, ok := s.specs[names.Fold(name)]; ok {
 		return spec, nil
 	}
-	return nil, fault.New(fault.NotFound, "unknown_group", "there is no group %s; %s", names.Quote(name), names.Hint(name, s.names))
+	return nil, s.unknownGroup(name)
+}
+
+func (s *Service) unknownGroup(name string) error {
+	return fault.New(fault.NotFound, "unknown_group", "there is no group %s; %s", names.Quote(name), names.Hint(name, s.names))
 }
 
 // open reads a group, and first writes what should already have happened to it.
@@ -184,8 +188,9 @@ func (s *Service) commitAt(ctx context.Context, g *Group, change *Change, door s
 	entry := changes.Assume(changes.Key(g.home, store.Descending(g.Revision())), store.Absent, g.Now())
 	entry.Value = *change
 	entry.Save(tx, g.Now().Deadline(s.keepHistory))
+	kind, message := change.describe(g.Name())
 	event.Record(tx, g.Now(), event.Event{
-		Kind: "witness." + string(change.Kind), Message: change.describe(g.Name()), Alert: change.Kind == DrainTimedOut,
+		Kind: kind, Message: message, Alert: change.Kind == DrainTimedOut,
 		By: change.By, Group: g.Name(), Region: g.Primary(), Epoch: g.Epoch(),
 	})
 	return tx.Commit(ctx)

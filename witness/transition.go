@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 )
@@ -110,19 +111,21 @@ func (g *Group) move(kind ChangeKind, to, by, reason string) *Change {
 	return change
 }
 
-func (c *Change) describe(group string) string {
+func (c *Change) describe(group string) (kind event.Kind, message string) {
 	var what string
 	switch c.Kind {
 	case Created:
-		what = "starts with primary " + c.To
+		kind, what = event.WitnessCreated, "starts with primary "+c.To
 	case DrainStarted:
-		what = "admits no new runs in " + c.From + ", and moves to " + c.To + " once those admitted have ended"
-	case DrainCancelled, DrainTimedOut:
-		what = "stays in " + c.From + " and admits runs again, instead of moving to " + c.To
+		kind, what = event.WitnessDrainStarted, "admits no new runs in "+c.From+", and moves to "+c.To+" once those admitted have ended"
+	case DrainCancelled:
+		kind, what = event.WitnessDrainCancelled, "stays in "+c.From+" and admits runs again, instead of moving to "+c.To
+	case DrainTimedOut:
+		kind, what = event.WitnessDrainTimedOut, "gave up moving to "+c.To+", and admits runs in "+c.From+" again"
 	case FailedOver:
-		what = fmt.Sprintf("moved from %s to %s, at epoch %d", c.From, c.To, c.Epoch)
+		kind, what = event.WitnessFailedOver, fmt.Sprintf("moved from %s to %s, at epoch %d", c.From, c.To, c.Epoch)
 	case Forced:
-		what = fmt.Sprintf("was forced from %s to %s, at epoch %d", c.From, c.To, c.Epoch)
+		kind, what = event.WitnessForced, fmt.Sprintf("was forced from %s to %s, at epoch %d", c.From, c.To, c.Epoch)
 	}
-	return "Group " + names.Quote(group) + " " + what + ": " + c.Reason
+	return kind, "Group " + names.Quote(group) + " " + what + ": " + c.Reason
 }

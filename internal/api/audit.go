@@ -5,16 +5,18 @@ import (
 	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/names"
 )
 
 // AuditQuery selects events.
 type AuditQuery struct {
-	Kind   string `json:"kind,omitzero"`
-	Group  string `json:"group,omitzero"`
-	Lock   string `json:"lock,omitzero"`
-	Owner  string `json:"owner,omitzero"`
-	Alerts Bool   `json:"alerts,omitzero"`
-	Since  Time   `json:"since,omitzero"`
+	Kind   event.Kind `json:"kind,omitzero"`
+	Group  string     `json:"group,omitzero"`
+	Lock   string     `json:"lock,omitzero"`
+	Owner  string     `json:"owner,omitzero"`
+	Alerts Bool       `json:"alerts,omitzero"`
+	Since  Time       `json:"since,omitzero"`
 	PageQuery
 }
 
@@ -26,23 +28,28 @@ type AuditReply struct {
 
 // Event is one entry in the audit log.
 type Event struct {
-	Time     time.Time `json:"time"`
-	Kind     string    `json:"kind"`
-	Message  string    `json:"message"`
-	Alert    bool      `json:"alert"`
-	By       string    `json:"by"`
-	Group    string    `json:"group"`
-	Region   string    `json:"region"`
-	Epoch    *int64    `json:"epoch"`
-	Lock     string    `json:"lock"`
-	Token    *int64    `json:"token"`
-	Owner    string    `json:"owner"`
-	Pipeline string    `json:"pipeline"`
-	Work     string    `json:"work"`
+	Time     time.Time  `json:"time"`
+	Kind     event.Kind `json:"kind"`
+	Message  string     `json:"message"`
+	Alert    bool       `json:"alert"`
+	By       string     `json:"by"`
+	Group    string     `json:"group"`
+	Region   string     `json:"region"`
+	Epoch    *int64     `json:"epoch"`
+	Lock     string     `json:"lock"`
+	Token    *int64     `json:"token"`
+	Owner    string     `json:"owner"`
+	Pipeline string     `json:"pipeline"`
+	Work     string     `json:"work"`
 }
 
 func (s *server) audit(ctx context.Context, _ call, q AuditQuery) (AuditReply, error) {
-	filter := event.Filter{Kind: q.Kind, Group: q.Group, Lock: q.Lock, Owner: q.Owner, AlertsOnly: bool(q.Alerts), Since: q.Since.Time}
+	if q.Group != "" {
+		if _, err := s.Witness.Stored(ctx, q.Group); fault.ClassOf(err) == fault.NotFound {
+			return AuditReply{}, err
+		}
+	}
+	filter := event.Filter{Kind: names.Word(q.Kind), Group: q.Group, Lock: q.Lock, Owner: q.Owner, AlertsOnly: bool(q.Alerts), Since: q.Since.Time}
 	page, err := event.List(ctx, s.DB, filter, q.paging())
 	return AuditReply{Next: orNull(page.Next), Events: each(page.Items, func(e event.Entry) Event {
 		return Event{

@@ -36,15 +36,10 @@ func (s *server) checkpoint(ctx context.Context, _ call, q CheckpointQuery) (*Ch
 	return checkpointOf(saved), err
 }
 
-// checkpointFor returns nil to a caller that did not get the lock.
-func checkpointFor(r lock.Result) *Checkpoint {
-	if r.Holder.Token == 0 {
+func checkpointOf(saved *lock.Checkpoint) *Checkpoint {
+	if saved == nil {
 		return nil
 	}
-	return checkpointOf(r.Checkpoint)
-}
-
-func checkpointOf(saved lock.Checkpoint) *Checkpoint {
 	checkpoint := &Checkpoint{
 		Watermark: orNull(saved.Watermark), Work: saved.Work, Values: map[string]string{},
 		Unfinished: each(saved.Unfinished, func(w lock.Window) Window { return Window(w) }),

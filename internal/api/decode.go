@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,7 +24,7 @@ var strict = json.RejectUnknownMembers(true)
 // decodeRequest fills into from the query of a GET, or else from the body.
 func decodeRequest(r *http.Request, into any) error {
 	switch {
-	case r.Method == http.MethodGet:
+	case r.Method != http.MethodPost:
 		return decodeQuery(r.URL.RawQuery, into)
 	case r.URL.RawQuery != "":
 		return fault.Invalidf("this call takes its fields in a JSON body, not in the URL")
@@ -97,20 +96,10 @@ func decodeJSON(text []byte, into any) error {
 	}
 	field := meaning.JSONPointer.LastToken()
 	if errors.Is(err, json.ErrUnknownName) {
-		return fault.New(fault.Invalid, "unknown_field", "there is no field %s; %s", names.Quote(field), names.Hint(field, fieldsOf(reflect.TypeOf(into).Elem())))
+		return fault.New(fault.Invalid, "unknown_field", "there is no field %s; %s", names.Quote(field), names.Hint(field, names.Fields(reflect.TypeOf(into).Elem())))
 	}
 	if wrong, ok := errors.AsType[*fault.Error](err); ok {
 		return fault.Invalidf("%s %s", field, wrong.Message)
 	}
 	return fault.Invalidf("%s must be text, in quotes", field)
-}
-
-// fieldsOf returns the JSON names of a struct's fields.
-func fieldsOf(t reflect.Type) (fields []string) {
-	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			fields = append(fields, name)
-		}
-	}
-	return fields
 }

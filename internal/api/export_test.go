@@ -1,6 +1,10 @@
 package api
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/signalbox-hq/signalbox/internal/names"
+)
 
 // RouteInfo is what the tests compare with the OpenAPI description.
 type RouteInfo struct {
@@ -10,7 +14,7 @@ type RouteInfo struct {
 
 func Routes() (routes []RouteInfo) {
 	for _, r := range new(server).routes() {
-		routes = append(routes, RouteInfo{r.method, r.path, string(r.role), fieldsOf(reflect.TypeOf(r.endpoint).In(2))})
+		routes = append(routes, RouteInfo{r.method, r.path, string(r.role), names.Fields(reflect.TypeOf(r.endpoint).In(2))})
 	}
 	return routes
 }

@@ -51,7 +51,7 @@ func (s *server) ask(ctx context.Context, by event.Actor, req gate.Request) (Gat
 	return GateReply{
 		Decision: a.Decision, Why: Why(a.Outcome), Primary: orNull(a.Primary), Epoch: orNull(a.Epoch),
 		Token: orNull(a.Holder.Token), ExpiresAt: orNull(a.ExpiresAt), Position: orNull(a.Position),
-		Holders: each(a.Grants, holder), Checkpoint: checkpointFor(a.Result), WouldHave: orNull(a.WouldHave),
+		Holders: each(a.Grants, holder), Checkpoint: checkpointOf(a.Checkpoint), WouldHave: orNull(a.WouldHave),
 	}, a.Result, err
 }
 

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -104,17 +103,8 @@ var statuses = map[fault.Class]int{
 	fault.Unavailable:     http.StatusServiceUnavailable,
 }
 
-// errStoreUnavailable stands in for errors whose details are for the log alone.
-var errStoreUnavailable = &fault.Error{
-	Class: fault.Unavailable, Code: "store_unavailable",
-	Message: "the store did not answer, so the outcome is unknown; send the same request again. The server's log has the cause",
-}
-
 func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
-	known, ok := errors.AsType[*fault.Error](err)
-	if !ok {
-		known = errStoreUnavailable
-	}
+	known := fault.Public(err)
 	switch known.Class { //nolint:exhaustive // the others need no header
 	case fault.Unavailable:
 		// The pattern, not the path: a path can hold a ticket.

@@ -2,10 +2,10 @@ package api
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/gate"
+	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/lock"
 )
 
@@ -25,7 +25,7 @@ type AcquireRequest struct {
 func (r AcquireRequest) request() lock.Request {
 	return lock.Request{
 		Lock: r.Lock, Claim: lock.Claim{Owner: r.Owner, Pipeline: r.Pipeline, Work: r.Work}, Parent: r.Parent,
-		TTLSeconds: int64(r.TTLSeconds), IfBusy: lock.Policy(strings.ToLower(string(r.IfBusy))), MaxWaitSeconds: int64(r.MaxWaitSeconds),
+		TTLSeconds: int64(r.TTLSeconds), IfBusy: names.Word(r.IfBusy), MaxWaitSeconds: int64(r.MaxWaitSeconds),
 	}
 }
 
@@ -73,7 +73,7 @@ func (s *server) acquire(ctx context.Context, c call, req AcquireRequest) (Acqui
 func acquireReply(r lock.Result) AcquireReply {
 	return AcquireReply{
 		Acquired: r.OK(), Why: Why(r.Outcome), Token: orNull(r.Holder.Token), ExpiresAt: orNull(r.Holder.ExpiresAt),
-		Position: orNull(r.Position), Holders: each(r.Grants, holder), Checkpoint: checkpointFor(r),
+		Position: orNull(r.Position), Holders: each(r.Grants, holder), Checkpoint: checkpointOf(r.Checkpoint),
 	}
 }
 

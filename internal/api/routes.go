@@ -18,6 +18,11 @@ import (
 // Prefix starts every path.
 const Prefix = "/api/v1"
 
+// BaseOf returns a server's address, whether or not it was written with [Prefix].
+func BaseOf(address string) string {
+	return strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(address), "/"), Prefix)
+}
+
 // anyone is the role of a route that needs no credentials.
 const anyone config.Role = ""
 
@@ -67,11 +72,14 @@ func (s *server) routes() []route {
 // New returns the handler that both hosts mount. BaseURL is where callers reach
 // it; if that is empty, the Location of a wait is relative.
 func New(a *app.App, authenticator auth.Authenticator, baseURL string) http.Handler {
-	s := &server{App: a, auth: authenticator, baseURL: strings.TrimSuffix(baseURL, "/")}
+	s := &server{App: a, auth: authenticator, baseURL: BaseOf(baseURL)}
 	router := chi.NewRouter()
 	var known []string
 	for _, r := range s.routes() {
 		router.Method(r.method, Prefix+r.path, s.handler(r))
+		if r.path == "/healthz" {
+			router.Head(Prefix+r.path, s.handler(r)) // as many uptime monitors ask
+		}
 		known = append(known, r.method+" "+Prefix+r.path)
 	}
 	noSuchCall := func(w http.ResponseWriter, r *http.Request) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/witness"
 )
 
@@ -183,7 +184,7 @@ type Run struct {
 }
 
 func (s *server) runs(ctx context.Context, c call, q RunsQuery) (RunsReply, error) {
-	page, err := s.Gate.Runs(ctx, c.param("group"), q.State, q.paging())
+	page, err := s.Gate.Runs(ctx, c.param("group"), names.Word(q.State), q.paging())
 	return RunsReply{Next: orNull(page.Next), Runs: each(page.Items, func(r witness.Run) Run {
 		return Run{Owner: r.Owner, State: r.State, Pipeline: r.Pipeline, Work: r.Work, Region: r.Region, Epoch: r.Epoch, Since: r.Since, Locks: r.Locks}
 	})}, err

@@ -27,7 +27,7 @@ func (c *cli) auditCommand() *cobra.Command {
   signalbox audit --kind gate.observed --limit 0 --json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			query := queryOf("kind", q.Kind, "group", q.Group, "lock", q.Lock, "owner", q.Owner, "alerts", strconv.FormatBool(alerts), "since", ago(since.duration()))
+			query := queryOf("kind", string(q.Kind), "group", q.Group, "lock", q.Lock, "owner", q.Owner, "alerts", strconv.FormatBool(alerts), "since", ago(since.duration()))
 			reply, err := c.events(cmd.Context(), query, limit)
 			if err != nil {
 				return err
@@ -35,7 +35,7 @@ func (c *cli) auditCommand() *cobra.Command {
 			return c.show(reply, func() { c.printEvents(reply, "No event matches.", "--limit 0") })
 		},
 	}
-	cmd.Flags().StringVar(&q.Kind, "kind", "", "only this kind, such as lock.broken, or this part, such as witness")
+	cmd.Flags().StringVar((*string)(&q.Kind), "kind", "", "only this kind, such as lock.broken, or this part, such as witness")
 	cmd.Flags().StringVar(&q.Group, "group", "", "only this group")
 	cmd.Flags().StringVar(&q.Lock, "lock", "", "only this lock")
 	cmd.Flags().StringVar(&q.Owner, "owner", "", "only this owner")
@@ -59,7 +59,7 @@ func (c *cli) printEvents(reply api.AuditReply, whenEmpty, forMore string) {
 		if e.Alert {
 			e.Message = "ALERT: " + e.Message
 		}
-		rows = append(rows, []string{when(e.Time), e.Kind, e.By, e.Owner, e.Message})
+		rows = append(rows, []string{when(e.Time), string(e.Kind), e.By, e.Owner, e.Message})
 	}
 	c.table("TIME\tKIND\tBY\tOWNER\tMESSAGE", rows, whenEmpty)
 	if reply.Next != nil {

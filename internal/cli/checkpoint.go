@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-hq/signalbox/internal/api"
+	"github.com/signalbox-hq/signalbox/internal/names"
 )
 
 func (c *cli) checkpointCommand() *cobra.Command {
@@ -22,6 +23,9 @@ func (c *cli) checkpointCommand() *cobra.Command {
 		Args:              oneName,
 		ValidArgsFunction: c.completeLock,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if names.Same(args[0], c.Getenv("SIGNALBOX_LOCK")) {
+				work = cmp.Or(work, c.Getenv("SIGNALBOX_WORK"))
+			}
 			var reply api.Checkpoint
 			if err := c.get(cmd.Context(), "/checkpoints", queryOf("lock", args[0], "work", work), &reply); err != nil {
 				return err
@@ -52,7 +56,7 @@ func (c *cli) saveCommand() *cobra.Command {
 				Token: cmp.Or(req.Token, api.Number(inherited)),
 			}
 			if req.Lock == "" || req.Owner == "" || req.Token == 0 {
-				return errors.New("outside 'signalbox lock run', give the lock's name, --owner and --token")
+				return errors.New("only a holder can save: give the lock's name, --owner and --token, or hold it with 'signalbox lock run'")
 			}
 			return ask(cmd.Context(), c, "/checkpoints/save", req, func(reply api.SaveReply) (bool, string) {
 				return reply.Saved, reply.Reason

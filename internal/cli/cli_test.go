@@ -217,6 +217,13 @@ func TestTheShellCompletesCommandsFlagsAndNames(t *testing.T) {
 	assert.Contains(t, s.expect(0, "__complete", "key", "create", "--role", ""), "operator\n")
 }
 
+func TestAMisspeltCommandGetsAHint(t *testing.T) {
+	s := shell{T: t}
+	assert.Contains(t, s.fail(1, "stauts"), "\n  status")
+	assert.Contains(t, s.fail(1, "witness failver sales"), "did you mean 'failover'?")
+	assert.Contains(t, s.fail(1, "lock lst"), "did you mean 'list'?")
+}
+
 func TestEveryCommandHasExamples(t *testing.T) {
 	s := shell{T: t}
 	subcommand := regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,7 +33,6 @@ var httpClient = &http.Client{
 var errNoAnswer = errors.New("no answer")
 
 func (c *cli) addClientFlags(cmd *cobra.Command) {
-	c.addJSONFlag(cmd)
 	cmd.PersistentFlags().StringVar(&c.server, "server", "", "the server's `URL` (default $SIGNALBOX_SERVER, or http://"+defaultListen+");\n"+
 		"credentials come from $SIGNALBOX_KEY, or from Entra ID for the audience $SIGNALBOX_AUDIENCE")
 	cmd.PersistentFlags().BoolVar(&c.allowHTTP, "allow-http", false, "send credentials to another machine without TLS")
@@ -66,6 +66,9 @@ func (c *cli) call(ctx context.Context, method, path string, body []byte, reply 
 		return err
 	}
 	response, err := httpClient.Do(request)
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%s: %w; SSL_CERT_FILE can name a certificate to trust", server, untrusted)
+	}
 	if err != nil {
 		return fmt.Errorf("%w from %s (is it running? --server names another): %w", errNoAnswer, server, errors.Unwrap(err))
 	}
@@ -86,7 +89,7 @@ func refusalOf(server string, response *http.Response) error {
 	}
 	message := printable(reply.Error.Message)
 	switch status := response.StatusCode; {
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized && response.Request.Header.Get("Authorization") == "":
 		return fmt.Errorf("%s; set SIGNALBOX_KEY or SIGNALBOX_AUDIENCE", message)
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests:
 		return fmt.Errorf("%w: %s", errNoAnswer, message)
@@ -95,8 +98,7 @@ func refusalOf(server string, response *http.Response) error {
 }
 
 func (c *cli) serverURL() (string, error) {
-	server := cmp.Or(c.server, c.Getenv("SIGNALBOX_SERVER"), "http://"+defaultListen)
-	server = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(server), "/"), api.Prefix)
+	server := api.BaseOf(cmp.Or(c.server, c.Getenv("SIGNALBOX_SERVER"), "http://"+defaultListen))
 	if u, err := url.Parse(server); err != nil || !config.IsBaseURL(u) {
 		return "", errors.New("the server's address must look like https://signalbox.example.com or http://" + defaultListen)
 	}

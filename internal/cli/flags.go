@@ -8,6 +8,7 @@ import (
 
 	"github.com/signalbox-hq/signalbox/internal/api"
 	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/names"
 )
 
 // seconds is a flag that is written as a duration, such as 90s or 7d.
@@ -30,10 +31,6 @@ func (s *seconds) Set(text string) error {
 
 func (s *seconds) duration() time.Duration { return time.Duration(*s) * time.Second }
 
-func (c *cli) addJSONFlag(cmd *cobra.Command) {
-	cmd.PersistentFlags().BoolVar(&c.json, "json", false, "print JSON, for scripts")
-}
-
 func addReasonFlag(cmd *cobra.Command, reason *string) {
 	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit log")
 	require(cmd, "reason")
@@ -51,7 +48,7 @@ func (wordValue[Word]) Type() string     { return "string" }
 func (v wordValue[Word]) String() string { return string(*v.word) }
 
 func (v wordValue[Word]) Set(text string) error {
-	*v.word = Word(text)
+	*v.word = names.Word(Word(text))
 	return nil
 }
 
@@ -67,4 +64,19 @@ func oneName(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("expected one name, not %d; usage: %s", len(args), cmd.UseLine())
 	}
 	return nil
+}
+
+// orSubcommand is the argument check of a command that has subcommands and
+// takes at most so many names. Anything more is taken for a misspelt subcommand.
+func orSubcommand(most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) <= most {
+			return nil
+		}
+		var known []string
+		for _, sub := range cmd.Commands() {
+			known = append(known, sub.Name())
+		}
+		return fmt.Errorf("'%s' has no command %s; %s", cmd.CommandPath(), names.Quote(args[0]), names.Hint(args[0], known))
+	}
 }

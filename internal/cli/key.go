@@ -23,11 +23,10 @@ func (c *cli) keyCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return c.createKey(entry) },
 	}
 	addWordFlag(create, &entry.Role, "role", "reader, pipeline or operator", string(config.Reader), string(config.Pipeline), string(config.Operator))
-	create.Flags().StringVar(&entry.Name, "name", "", "what the audit log calls this caller (default: the role)")
+	create.Flags().StringVar(&entry.Name, "name", "", "what the audit log calls this caller (default: the role and the end of the hash)")
 	create.Flags().StringVar(&entry.Region, "region", "", "the only region that this caller may speak for")
-	c.addJSONFlag(create)
 
-	cmd := &cobra.Command{Use: "key", Short: "Make API keys", Example: create.Example, Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "key", Short: "Make API keys", Example: create.Example, Args: orSubcommand(0)}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(create)
 	return cmd
@@ -38,7 +37,8 @@ func (c *cli) createKey(entry config.Key) error {
 		return err
 	}
 	secret := auth.NewKey()
-	entry.Name, entry.Hash = cmp.Or(entry.Name, string(entry.Role)), auth.HashKey(secret)
+	entry.Hash = auth.HashKey(secret)
+	entry.Name = cmp.Or(entry.Name, string(entry.Role)+"-"+entry.Hash[len(entry.Hash)-6:])
 	return c.show(struct {
 		Secret string `json:"key"`
 		config.Key

@@ -20,7 +20,7 @@ func (c *cli) lockCommand() *cobra.Command {
 		Example: `  signalbox lock list
   signalbox lock run nightly-load -- ./load.sh
   signalbox lock break nightly-load --reason "the run was cancelled"`,
-		Args: cobra.NoArgs,
+		Args: orSubcommand(0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.listLocks(cmd.Context(), queryOf()) },
 	}
 	cmd.AddCommand(c.lockListCommand(), c.lockRunCommand())

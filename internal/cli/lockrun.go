@@ -29,13 +29,13 @@ func (c *cli) lockRunCommand() *cobra.Command {
 	r := &lockRun{cli: c}
 	r.req.TTLSeconds = 60
 	cmd := &cobra.Command{
-		Use:   "run NAME -- COMMAND [ARG...]",
+		Use:   "run NAME [flags] -- COMMAND [ARG...]",
 		Short: "Hold a lock while a command runs, and stop it if the lock is lost",
 		Long: `Hold a lock while a command runs, and stop it if the lock is lost.
 
 The lease is renewed for as long as the command runs. If a renewal is refused, or
 cannot be made in time, the command and all that it started are stopped. The command
-gets SIGNALBOX_LOCK, SIGNALBOX_OWNER and SIGNALBOX_TOKEN in its environment.
+gets SIGNALBOX_LOCK, SIGNALBOX_OWNER, SIGNALBOX_TOKEN and SIGNALBOX_WORK in its environment.
 
 The exit status is the command's, or 75 if it was not started, or 76 if the lock was lost.`,
 		Example: `  signalbox lock run nightly-load -- ./load.sh
@@ -141,7 +141,8 @@ func (r *lockRun) ask(ctx context.Context) (g grant, err error) {
 func (r *lockRun) supervise(ctx context.Context, cmd *exec.Cmd, g grant) (status int, err error) {
 	proof := api.Proof{Lock: r.req.Lock, Owner: r.req.Owner, Token: api.Number(orZero(g.Token))}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Stdin, r.Stdout, r.Stderr
-	cmd.Env = append(cmd.Environ(), "SIGNALBOX_LOCK="+proof.Lock, "SIGNALBOX_OWNER="+proof.Owner, "SIGNALBOX_TOKEN="+number(int64(proof.Token)))
+	cmd.Env = append(cmd.Environ(), "SIGNALBOX_LOCK="+proof.Lock, "SIGNALBOX_OWNER="+proof.Owner,
+		"SIGNALBOX_TOKEN="+number(int64(proof.Token)), "SIGNALBOX_WORK="+r.req.Work)
 	if r.server != "" {
 		cmd.Env = append(cmd.Env, "SIGNALBOX_SERVER="+r.server)
 	}

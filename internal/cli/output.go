@@ -63,7 +63,7 @@ func printable(text string) string {
 }
 
 func printableLines(text string) string {
-	lines := strings.Split(text, "\n")
+	lines := strings.Split(strings.ReplaceAll(strings.TrimSpace(text), "\n\t", "\n  "), "\n")
 	for i, line := range lines {
 		lines[i] = printable(line)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,14 +14,15 @@ import (
 func (c *cli) validateCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
-		Use:     "validate",
+		Use:     "validate [FILE]",
 		Short:   "Check a configuration file",
 		Example: `  signalbox validate --config examples/signalbox.yaml`,
-		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return c.validate(cmp.Or(c.namedConfig(file), defaultConfig)) },
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return c.validate(cmp.Or(strings.Join(args, ""), c.namedConfig(file), defaultConfig))
+		},
 	}
 	addConfigFlag(cmd, &file)
-	c.addJSONFlag(cmd)
 	return cmd
 }
 

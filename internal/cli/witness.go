@@ -20,7 +20,7 @@ func (c *cli) witnessCommand() *cobra.Command {
 		Example: `  signalbox witness
   signalbox witness failover sales --to centralus --reason "east maintenance" --watch
   signalbox witness history sales`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              orSubcommand(1),
 		ValidArgsFunction: c.completeGroup,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			groups, err := c.groups(cmd.Context(), strings.Join(args, ""))

@@ -68,6 +68,9 @@ func Parse(name string, text []byte) (Config, error) {
 	d.decodeFile(text, &config)
 	var problems fault.Problems
 	config.validate(&problems)
+	if _, present := d.lines["auth"]; present && !config.Auth.Configured() {
+		problems.Add(fault.Path{"auth"}, "auth has no keys and no entra; add one, or remove the section to let in every program on the machine")
+	}
 	for _, p := range problems {
 		d.report(p)
 	}

@@ -43,8 +43,9 @@ func TestAFileMeansTheSameHoweverItWasSaved(t *testing.T) {
 		"Notepad":             "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"PowerShell":          utf16,
 		"document markers":    "---\n" + clean + "---\n",
-		"empty sections":      clean + "auth:\nretention: {}\n",
+		"empty sections":      clean + "publicUrl:\nretention: {}\n",
 		"quoted or bare":      strings.NewReplacer("capacity: 4", `capacity: "4"`, `"2027"`, "2027", "true", `"True"`, "wait", "Wait").Replace(clean),
+		"bare region names":   strings.ReplaceAll(clean, "[{name: eastus}, {name: centralus}]", "[eastus, centralus]"),
 		"leading zeros":       strings.ReplaceAll(clean, "60", "060"),
 		"anchors and a merge": strings.NewReplacer("Größe: ", "Größe: &usual ", `{capacity: 4, ttlSeconds: 90, maxWait: 2d}`, "{<<: *usual, ttlSeconds: 90}").Replace(clean),
 		"JSON with tabs": "{\n\t\"groups\": {\"sales\": {\"regions\": [{\"name\":\"eastus\"}, {\"name\":\"centralus\"}], \"failover\": {\"drainTimeout\": \"1h30m\"}}},\n" +
@@ -72,7 +73,7 @@ groups:
     regions:
       - name: eastus
       - name: East US
-      - centralus
+      - [centralus]
     failover: {drainTimeout: 30}
   hr: {region: [{name: eastus}]}
   a/b: {regions: [{name: eastus}]}
@@ -124,6 +125,8 @@ func TestAFileThatCannotBeTrustedIsRefused(t *testing.T) {
 		bomb:                                  "expands to more than",
 		"locks: " + strings.Repeat("[", 1e5):  "not valid YAML",
 		"#" + strings.Repeat(" ", 16<<20):     "larger than the limit",
+		"auth:\n  keys:\n":                    "f:1: auth has no keys and no entra",
+		"locks: {a: {ttl: 1h}}":               "did you mean 'ttlSeconds'?",
 		"auth: {entra: {}}":                   "tenant must be",
 		"retention: {audit: 5m, history: 1d}": "at least 1h",
 	} {

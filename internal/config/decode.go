@@ -84,7 +84,11 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path fault.Path) {
 }
 
 func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path fault.Path) {
-	keys := keysOf(into.Type())
+	keys := names.Fields(into.Type())
+	if node.Kind == yaml.ScalarNode && keys[0] == "name" { // eastus is short for {name: eastus}
+		d.decode(node, into.Field(0), path)
+		return
+	}
 	if node.Kind != yaml.MappingNode {
 		d.fail(node, path, "%s must be a set of keys, such as {%s: …}", title(path), keys[0])
 		return
@@ -210,7 +214,7 @@ func (d *decoder) reportSyntax(err error) {
 		line, _ = strconv.Atoi(match[1])
 		message = message[len(match[0]):]
 	}
-	mend := "check the indentation (spaces, not tabs), quotes and brackets here and on the lines around"
+	mend := "check the indentation (spaces, not tabs), quotes and brackets from this line on"
 	if strings.Contains(message, "UTF-") || strings.Contains(message, "control characters") {
 		mend = "save the file as UTF-8"
 	}
@@ -227,14 +231,6 @@ func (d *decoder) add(line int, format string, args ...any) {
 	if len(d.mistakes) < maxMistakes {
 		d.mistakes = append(d.mistakes, Mistake{File: d.file, Line: line, Message: fmt.Sprintf(format, args...)})
 	}
-}
-
-func keysOf(t reflect.Type) (keys []string) {
-	for field := range t.Fields() {
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		keys = append(keys, key)
-	}
-	return keys
 }
 
 func resolve(node *yaml.Node) *yaml.Node {

@@ -40,7 +40,7 @@ func decodeScalar(node *yaml.Node, into reflect.Value) error {
 	case string:
 		into.SetString(node.Value)
 	default: // one of a few words, such as a role
-		into.SetString(strings.ToLower(text))
+		into.SetString(names.Word(text))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ package event
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/names"
@@ -14,8 +13,7 @@ import (
 
 // Event is one thing that happened. Fields that do not apply are zero.
 type Event struct {
-	// Kind is "<part>.<what happened>", such as "lock.granted".
-	Kind    string `json:"kind"`
+	Kind    Kind   `json:"kind"`
 	Message string `json:"message"`
 	// Alert marks an event that a person should look at.
 	Alert    bool   `json:"alert,omitzero"`
@@ -67,7 +65,7 @@ type Entry struct {
 // Filter selects events. A zero field selects all.
 type Filter struct {
 	// Kind is a whole kind, or the part before its dot.
-	Kind               string
+	Kind               Kind
 	Group, Lock, Owner string
 	AlertsOnly         bool
 	Since              time.Time
@@ -75,6 +73,9 @@ type Filter struct {
 
 // List returns the events that match, newest first.
 func List(ctx context.Context, db *store.DB, f Filter, p store.Paging) (store.Page[Entry], error) {
+	if err := f.Kind.check(); err != nil {
+		return store.Page[Entry]{}, err
+	}
 	source := log
 	if f.AlertsOnly {
 		source = alerts
@@ -85,7 +86,7 @@ func List(ctx context.Context, db *store.DB, f Filter, p store.Paging) (store.Pa
 }
 
 func (f Filter) matches(e Event) bool {
-	return (f.Kind == "" || e.Kind == f.Kind || strings.HasPrefix(e.Kind, f.Kind+".")) &&
+	return (f.Kind == "" || e.Kind == f.Kind || e.Kind.part() == f.Kind) &&
 		(f.Group == "" || names.Same(f.Group, e.Group)) &&
 		(f.Lock == "" || names.Same(f.Lock, e.Lock)) &&
 		(f.Owner == "" || f.Owner == e.Owner)

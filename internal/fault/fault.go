@@ -39,13 +39,20 @@ func Invalidf(format string, args ...any) error {
 	return New(Invalid, "invalid_request", format, args...)
 }
 
-// ClassOf returns the class of err.
-func ClassOf(err error) Class {
+// Public returns err as a caller may see it. The details of one that is not an
+// [Error] are for the log alone.
+func Public(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
-		return known.Class
+		return known
 	}
-	return Unavailable
+	return &Error{
+		Class: Unavailable, Code: "store_unavailable",
+		Message: "the store did not answer, so the outcome is unknown; send the same request again. The server's log has the cause",
+	}
 }
+
+// ClassOf returns the class of err.
+func ClassOf(err error) Class { return Public(err).Class }
 
 // First returns the first error that is not nil, for checks that are listed together.
 func First(errs ...error) error {

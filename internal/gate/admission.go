@@ -92,7 +92,7 @@ func (a *admission) standby(ctx context.Context) (Answer, error) {
 	if a.req.Probe {
 		return answer, nil
 	}
-	return answer, event.Write(ctx, a.db, a.group.Now(), a.event("gate.standby", answer.Reason))
+	return answer, event.Write(ctx, a.db, a.group.Now(), a.event(event.GateStandby, answer.Reason))
 }
 
 func (a *admission) turnAway(ctx context.Context) (Answer, error) {
@@ -104,7 +104,7 @@ func (a *admission) turnAway(ctx context.Context) (Answer, error) {
 		names.Quote(a.group.Name()), a.group.Primary(), drain.To, drain.By, drain.Reason))
 	if !a.req.Probe {
 		a.become(witness.TurnedAway)
-		if err := a.witness.Note(ctx, &a.run, a.event("gate.turned_away", answer.Reason)); err != nil {
+		if err := a.witness.Note(ctx, &a.run, a.event(event.GateTurnedAway, answer.Reason)); err != nil {
 			return answer, err
 		}
 	}
@@ -156,7 +156,7 @@ func (a *admission) admit(ctx context.Context, answer Answer) (Answer, error) {
 	var events []event.Event
 	if run.State != witness.Admitted {
 		a.become(witness.Admitted)
-		events = append(events, a.event("gate.admitted", answer.Reason))
+		events = append(events, a.event(event.GateAdmitted, answer.Reason))
 	}
 	return answer, a.witness.Admit(ctx, a.group, &a.run, events...)
 }
@@ -176,13 +176,13 @@ func (a *admission) withdraw(ctx context.Context, why string) error {
 	return a.locks.Withdraw(ctx, a.by, a.req.Request, why)
 }
 
-func (a *admission) event(kind, message string) event.Event {
+func (a *admission) event(kind event.Kind, message string) event.Event {
 	e := a.req.event(kind, a.by, message)
 	e.Group, e.Epoch = a.group.Name(), a.group.Epoch()
 	return e
 }
 
-func (r Request) event(kind string, by event.Actor, message string) event.Event {
+func (r Request) event(kind event.Kind, by event.Actor, message string) event.Event {
 	return event.Event{
 		Kind: kind, Message: message, By: by.Name,
 		Group: r.Group, Region: r.Region, Lock: r.Lock, Owner: r.Owner, Pipeline: r.Pipeline, Work: r.Work,

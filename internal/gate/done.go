@@ -77,7 +77,7 @@ func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req
 	case released.OK(), run.State == witness.Admitted && !record.Now.Reached(run.Until):
 		outcome = lock.Outcome{Code: lock.CodeOK, Reason: "The admission of " + names.Quote(req.Owner) + " has ended."}
 		run.Group, run.Owner = g.Name(), req.Owner
-		events = append(events, runEvent("gate.done", by, run, outcome.Reason))
+		events = append(events, runEvent(event.GateDone, by, run, outcome.Reason))
 	}
 	record.Value.State = witness.Ended
 	return outcome, s.witness.Note(ctx, &record, events...)

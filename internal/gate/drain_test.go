@@ -91,7 +91,7 @@ func TestADrainCancelsItselfAtItsDeadlineAndNeverForces(t *testing.T) {
 
 		alerts := b.events(event.Filter{AlertsOnly: true})
 		require.Len(b, alerts, 1)
-		assert.Equal(b, "witness.drain_timed_out", alerts[0].Kind)
+		assert.Equal(b, event.WitnessDrainTimedOut, alerts[0].Kind)
 		assert.Equal(b, lock.CodeOK, b.renew("slow"))
 		b.admit(east, "retried")
 		assert.Empty(b, b.runs(witness.TurnedAway), "it has run after all")

@@ -164,10 +164,13 @@ func TestAdmissionsToOneGroupNeverCollide(t *testing.T) {
 func TestObserveOnlyRecordsWhatItWouldHaveDone(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, f *storetest.Fixture) {
 		b := newBox(t, f, gate.Config{ObserveGroups: []string{"SALES"}})
-		b.admit(east, "first", nightly)
+		first := lock.Proof{Lock: "nightly", Owner: "first", Token: b.admit(east, "first", nightly).Holder.Token}
+		_, err := b.locks.Save(t.Context(), caller, lock.Save{Proof: first, Watermark: "sunday"})
+		require.NoError(t, err)
 		overlap := b.expect("run observed", east, "overlap", nightly)
 		assert.Equal(t, gate.Skip, overlap.WouldHave)
 		assert.Zero(t, overlap.Holder.Token)
+		assert.Equal(t, "sunday", overlap.Checkpoint.Watermark)
 		assert.Equal(t, gate.Wait, b.expect("run observed", east, "patient", nightly, waiting).WouldHave)
 		assert.Contains(t, b.expect("run observed", central, "standby").Reason, "would have been skip (standby)")
 		b.drain()
@@ -179,7 +182,7 @@ func TestObserveOnlyRecordsWhatItWouldHaveDone(t *testing.T) {
 		assert.Equal(t, []string{"first", "overlap", "patient"}, b.runs(""), "a drain waits for them, and none needs a replay")
 
 		b.expect("skip standby", central, "enforced", func(r *gate.Request) { r.Group = "hr" })
-		_, err := b.gate.Ask(t.Context(), caller, request("estus", "misspelt"))
+		_, err = b.gate.Ask(t.Context(), caller, request("estus", "misspelt"))
 		assert.Equal(t, fault.Invalid, fault.ClassOf(err))
 	})
 }

@@ -90,11 +90,11 @@ func (s *Service) review(ctx context.Context, g *witness.Group, record *witness.
 	switch {
 	case state == run.State:
 	case state == witness.Voided:
-		events = append(events, runEvent("gate.voided", event.System, run, voided(run).Reason))
+		events = append(events, runEvent(event.GateVoided, event.System, run, voided(run).Reason))
 	case state == witness.TurnedAway:
-		events = append(events, runEvent("gate.turned_away", event.System, run, "A failover ended the wait of "+names.Quote(run.Owner)+"."))
+		events = append(events, runEvent(event.GateTurnedAway, event.System, run, "A failover ended the wait of "+names.Quote(run.Owner)+"."))
 	case len(run.Locks) == 0:
-		events = append(events, runEvent("gate.expired", event.System, run, "The admission of "+names.Quote(run.Owner)+" ended at "+names.Time(run.Until)+"."))
+		events = append(events, runEvent(event.GateExpired, event.System, run, "The admission of "+names.Quote(run.Owner)+" ended at "+names.Time(run.Until)+"."))
 	}
 	record.Value.State = state
 	return s.witness.Note(ctx, record, events...)
@@ -110,7 +110,7 @@ func voided(run witness.Run) lock.Outcome {
 		names.Quote(run.Owner), run.Region, run.Epoch, names.Quote(run.Group))}
 }
 
-func runEvent(kind string, by event.Actor, run witness.Run, message string) event.Event {
+func runEvent(kind event.Kind, by event.Actor, run witness.Run, message string) event.Event {
 	return event.Event{
 		Kind: kind, Message: message, By: by.Name,
 		Group: run.Group, Region: run.Region, Epoch: run.Epoch, Owner: run.Owner, Pipeline: run.Pipeline, Work: run.Work,

@@ -2,6 +2,7 @@
 package names
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -69,8 +70,11 @@ func Within(field, value string, limit int) error {
 	return nil
 }
 
+// Word returns one of a fixed set of words, such as a role, as the program spells it.
+func Word[W ~string](typed W) W { return W(strings.ToLower(strings.TrimSpace(string(typed)))) }
+
 // OneOf checks a word that may be empty against those that are allowed.
-func OneOf[Word ~string](field string, word Word, allowed ...Word) error {
+func OneOf[W ~string](field string, word W, allowed ...W) error {
 	if word == "" || slices.Contains(allowed, word) {
 		return nil
 	}
@@ -122,11 +126,32 @@ func nearest(wrong string, known []string) (best string, ok bool) {
 	if wrong == "" || len(wrong) > MaxName {
 		return "", false
 	}
-	least := 2 + utf8.RuneCountInString(wrong)/4
+	least := max(3, 2+utf8.RuneCountInString(wrong)/4)
 	for _, name := range known {
-		if distance := levenshtein.ComputeDistance(Fold(wrong), Fold(name)); distance < least {
+		if distance := distance(Fold(wrong), Fold(name)); distance < least {
 			best, least, ok = name, distance, true
 		}
 	}
 	return best, ok
+}
+
+// distance is the edit distance, but no more than two for a missing or extra
+// ending, as in ttl for ttlSeconds.
+func distance(a, b string) int {
+	const shortestStem = 3
+	edits := levenshtein.ComputeDistance(a, b)
+	if min(len(a), len(b)) >= shortestStem && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) {
+		return min(edits, 2)
+	}
+	return edits
+}
+
+// Fields returns the JSON names of a struct's fields, in order.
+func Fields(t reflect.Type) (fields []string) {
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			fields = append(fields, name)
+		}
+	}
+	return fields
 }

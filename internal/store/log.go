@@ -34,7 +34,7 @@ func (l Log[T]) Append(tx *Tx, now Now, entry T) {
 // Since yields the entries from the newest back to the given time, or all of
 // them if it is zero, skipping those up to the key after.
 func (l Log[T]) Since(ctx context.Context, db *DB, since time.Time, after string) iter.Seq2[Record[T], error] {
-	return Kind[T](l).records(ctx, db, everywhere(max(l.Name+".", after), l.rowAt(since)+lastKey)...)
+	return Kind[T](l).records(ctx, db, after, everywhere(max(l.Name+".", after), l.rowAt(since)+lastKey)...)
 }
 
 // TimeOf returns when the entry with the given key was written.

@@ -14,6 +14,8 @@ const (
 	maxExamined     = 5000
 )
 
+var errBadCursor = fault.Invalidf("after must be the 'next' of an earlier reply")
+
 // Paging asks for one page of a list.
 type Paging struct {
 	// After is the Next of the page before.
@@ -61,7 +63,7 @@ func Collect[T, Item any](p Paging, records iter.Seq2[Record[T], error], pick fu
 func (p Paging) check() (limit int, err error) {
 	switch {
 	case p.After != "" && checkKey(p.After) != nil:
-		return 0, fault.Invalidf("after must be the 'next' of an earlier reply")
+		return 0, errBadCursor
 	case p.Limit < 0 || p.Limit > maxPageSize:
 		return 0, fault.Invalidf("limit must be from 1 to %d", maxPageSize)
 	case p.Limit == 0:

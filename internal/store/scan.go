@@ -80,18 +80,22 @@ func everywhere(after, before string) []Range {
 // All yields every record of the kind whose key sorts after the given one.
 func (k Kind[T]) All(ctx context.Context, db *DB, after string) iter.Seq2[Record[T], error] {
 	prefix := k.Name + "."
-	return k.records(ctx, db, everywhere(max(prefix, after), prefix+lastKey)...)
+	return k.records(ctx, db, after, everywhere(max(prefix, after), prefix+lastKey)...)
 }
 
 // At is [Kind.All] for the records of one home.
 func (k Kind[T]) At(ctx context.Context, db *DB, home Home, after string) iter.Seq2[Record[T], error] {
 	const firstPage = 128
 	prefix := k.Key(home).Row + "."
-	return k.records(ctx, db, Range{Partition: home.partition, After: max(prefix, after), Before: prefix + lastKey, Limit: firstPage})
+	return k.records(ctx, db, after, Range{Partition: home.partition, After: max(prefix, after), Before: prefix + lastKey, Limit: firstPage})
 }
 
-func (k Kind[T]) records(ctx context.Context, db *DB, ranges ...Range) iter.Seq2[Record[T], error] {
+func (k Kind[T]) records(ctx context.Context, db *DB, after string, ranges ...Range) iter.Seq2[Record[T], error] {
 	return func(yield func(Record[T], error) bool) {
+		if after != "" && (Key{Row: after}).kind() != k.Name {
+			yield(Record[T]{}, errBadCursor)
+			return
+		}
 		for row, err := range db.scan(ctx, ranges...) {
 			var record Record[T]
 			if err == nil {

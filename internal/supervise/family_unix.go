@@ -8,78 +8,135 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"sync"
 	"syscall"
 
+	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
 )
 
-// guardScript leads the process group, and kills it when its input closes. That
-// happens however this process ends, even by SIGKILL.
-const guardScript = `trap '' HUP INT QUIT TERM; read _; kill -s KILL 0`
+// guardScript reads the command's id, and kills it with its descendants when its
+// input closes. That happens however this process ends, even by SIGKILL.
+const guardScript = `
+stop() { kill -s STOP "$1"; for child in $(pgrep -P "$1"); do stop "$child"; done; kill -s KILL -- "-$1" "$1"; }
+read -r command && { read -r _; stop "$command"; }`
 
-// family is a process group.
+// family is a command's process group, together with the descendants that have
+// left it, as those under timeout(1) do.
 type family struct {
 	guard    *exec.Cmd
-	lifeline io.Closer
-	// terminal is set if the group was put in its foreground.
-	terminal *os.File
+	lifeline io.WriteCloser
+	// group is 0 at a terminal, where the command stays in the shell's job so that
+	// prompts, pagers and Ctrl-C work as usual.
+	group int
+
+	mu sync.Mutex
+	// members are remembered, since one whose parent has died cannot be found again.
+	members map[int32]*process.Process
 }
 
-func startFamily(cmd *exec.Cmd) (*family, error) {
+func startFamily(cmd *exec.Cmd) (f *family, err error) {
 	// A suspended supervisor renews nothing and stops nothing.
 	signal.Ignore(syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 
-	guard := exec.Command("/bin/sh", "-c", guardScript) //nolint:noctx // it ends with its input
-	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := guard.StdinPipe()
-	if err == nil {
-		err = guard.Start()
+	f = &family{guard: exec.Command("/bin/sh", "-c", guardScript), members: map[int32]*process.Process{}} //nolint:noctx // end stops it
+	f.guard.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if f.lifeline, err = f.guard.StdinPipe(); err == nil {
+		err = f.guard.Start()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("start the guard process: %w", err)
 	}
-	f := &family{guard: guard, lifeline: lifeline, terminal: foregroundTerminal(cmd.Stdin)}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: guard.Process.Pid}
-	f.bringToForeground(guard.Process.Pid)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: !inForeground()}
 	if err := cmd.Start(); err != nil {
 		f.end()
 		return nil, err
 	}
+	pid := cmd.Process.Pid
+	fmt.Fprintln(f.lifeline, pid)
+	if cmd.SysProcAttr.Setpgid {
+		f.group = pid
+	}
+	if root, err := process.NewProcess(int32(pid)); err == nil { //nolint:gosec // a process id
+		f.members[root.Pid] = root
+	}
 	return f, nil
 }
 
-func (f *family) terminate() { _ = syscall.Kill(-f.guard.Process.Pid, syscall.SIGTERM) }
+func (f *family) terminate() { f.signal(syscall.SIGTERM) }
 
-func (f *family) kill() { _ = syscall.Kill(-f.guard.Process.Pid, syscall.SIGKILL) }
+func (f *family) kill() {
+	f.signal(syscall.SIGSTOP) // so that none starts a child between being found and being killed
+	f.signal(syscall.SIGKILL)
+}
 
 func (f *family) end() {
 	f.kill()
-	_ = f.lifeline.Close()
+	_ = f.guard.Process.Kill()
 	_ = f.guard.Wait()
-	f.bringToForeground(ownGroup())
 }
 
-// bringToForeground lets a group read the terminal, as for a password prompt.
-func (f *family) bringToForeground(group int) {
-	if f.terminal != nil {
-		_ = unix.IoctlSetPointerInt(int(f.terminal.Fd()), unix.TIOCSPGRP, group)
+func (f *family) signal(sig syscall.Signal) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.discover()
+	if f.group != 0 {
+		_ = syscall.Kill(-f.group, sig)
+	}
+	for _, member := range f.members {
+		if !f.inGroup(member.Pid) {
+			_ = member.SendSignal(sig)
+		}
 	}
 }
 
-func foregroundTerminal(stdin io.Reader) *os.File {
-	file, ok := stdin.(*os.File)
-	if !ok {
-		return nil
+// discover brings members up to date.
+func (f *family) discover() {
+	var pending []int32
+	for pid, member := range f.members {
+		// IsRunning is false for another process that has been given the same id.
+		if running, _ := member.IsRunning(); running {
+			pending = append(pending, pid)
+		} else {
+			delete(f.members, pid)
+		}
 	}
-	if group, err := unix.IoctlGetInt(int(file.Fd()), unix.TIOCGPGRP); err != nil || group != ownGroup() {
-		return nil
+	if len(pending) == 0 && (f.group == 0 || syscall.Kill(-f.group, 0) != nil) {
+		return
 	}
-	return file
+	children := map[int32][]*process.Process{}
+	all, _ := process.Processes() // without a list, the group is still signalled
+	for _, p := range all {
+		if parent, err := p.Ppid(); err == nil {
+			children[parent] = append(children[parent], p)
+		}
+		if f.inGroup(p.Pid) {
+			pending = append(pending, p.Pid)
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		for _, child := range children[pending[0]] {
+			f.members[child.Pid], pending = child, append(pending, child.Pid)
+		}
+		delete(children, pending[0])
+	}
 }
 
-func ownGroup() int {
-	group, _ := unix.Getpgid(0)
-	return group
+func (f *family) inGroup(pid int32) bool {
+	group, err := unix.Getpgid(int(pid))
+	return err == nil && f.group != 0 && group == f.group
+}
+
+// inForeground reports whether this process is the job that a terminal is talking to.
+func inForeground() bool {
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	own, _ := unix.Getpgid(0)
+	return err == nil && foreground == own
 }
 
 func exitCode(state *os.ProcessState) int {

@@ -1,0 +1,63 @@
+package event
+
+import (
+	"strings"
+
+	"github.com/signalbox-hq/signalbox/internal/names"
+)
+
+// Kind is "<part>.<what happened>".
+type Kind string
+
+// known holds every kind and every part, so that a misspelt filter is an error
+// and not an empty list.
+var known []Kind
+
+func define(kind Kind) Kind {
+	if part := kind.part(); len(known) == 0 || known[len(known)-1].part() != part {
+		known = append(known, part)
+	}
+	known = append(known, kind)
+	return kind
+}
+
+// The kinds of event.
+var (
+	LockGranted   = define("lock.granted")
+	LockShared    = define("lock.shared")
+	LockQueued    = define("lock.queued")
+	LockSkipped   = define("lock.skipped")
+	LockReleased  = define("lock.released")
+	LockBroken    = define("lock.broken")
+	LockVoided    = define("lock.voided")
+	LockWithdrawn = define("lock.withdrawn")
+	LockExpired   = define("lock.expired")
+	LockLeftQueue = define("lock.left_queue")
+
+	GateAdmitted   = define("gate.admitted")
+	GateStandby    = define("gate.standby")
+	GateTurnedAway = define("gate.turned_away")
+	GateObserved   = define("gate.observed")
+	GateDone       = define("gate.done")
+	GateExpired    = define("gate.expired")
+	GateVoided     = define("gate.voided")
+
+	WitnessCreated        = define("witness.created")
+	WitnessDrainStarted   = define("witness.drain_started")
+	WitnessDrainCancelled = define("witness.drain_cancelled")
+	WitnessDrainTimedOut  = define("witness.drain_timed_out")
+	WitnessFailedOver     = define("witness.failed_over")
+	WitnessForced         = define("witness.forced")
+	WitnessRenamed        = define("witness.renamed")
+
+	CheckpointSaved     = define("checkpoint.saved")
+	CheckpointRefused   = define("checkpoint.refused")
+	CheckpointDiscarded = define("checkpoint.discarded")
+)
+
+func (k Kind) part() Kind {
+	part, _, _ := strings.Cut(string(k), ".")
+	return Kind(part)
+}
+
+func (k Kind) check() error { return names.OneOf("kind", k, known...) }
