@@ -262,12 +262,12 @@ components:
       nullable: true
       enum: [skip, wait, coalesce, "", null]
       description: The lock's own setting if not given, which is skip by default.
-    RunState: {type: string, enum: [admitted, waiting, turned_away, voided]}
+    RunState: {type: string, enum: [admitted, waiting, turned_away, voided, expired]}
     Code:
       type: string
       description: Why the answer is what it is. More may be added.
       enum: [ok, admitted, observed, standby, draining, busy, queue_full, coalesced, wait_timeout,
-             not_waiting, not_holder, not_admitted, stale_token, broken, voided]
+             not_waiting, not_holder, not_admitted, stale_token, expired, broken, voided]
     Next: {type: string, nullable: true, description: "Pass it as after; null at the end. A page can be short, or empty, and not be the last."}
     WaitReply:
       oneOf: [{$ref: "#/components/schemas/Gate"}, {$ref: "#/components/schemas/Acquire"}]
@@ -394,7 +394,7 @@ components:
       additionalProperties: false
       required: [done, code, reason]
       properties:
-        done: {type: boolean, description: "False for a repeat, and for a run whose admission was voided or whose lock was broken."}
+        done: {type: boolean, description: "False for a repeat, and for a run whose admission was voided or whose lock was lost."}
         code: {$ref: "#/components/schemas/Code"}
         reason: {type: string, description: "The same, for people."}
     Acquire:
@@ -573,10 +573,11 @@ components:
     Run:
       type: object
       additionalProperties: false
-      required: [owner, state, pipeline, work, region, epoch, since, locks]
+      required: [owner, state, started, pipeline, work, region, epoch, since, locks]
       properties:
         owner: {type: string}
         state: {$ref: "#/components/schemas/RunState"}
+        started: {type: boolean, description: "It has been admitted, and so may have written."}
         pipeline: {type: string}
         work: {type: string}
         region: {type: string}

@@ -89,7 +89,7 @@ func (c *change) recognise(req Request) (known bool, err error) {
 	before := *claim
 	claim.Work = cmp.Or(claim.Work, req.Work)
 	if req.Scope.Revision > claim.Scope.Revision {
-		claim.Scope = req.Scope
+		claim.Scope, claim.Adopted = req.Scope, claim.Adopted || claim.Scope == Scope{}
 	}
 	c.dirty = c.dirty || *claim != before
 	return true, nil
@@ -115,13 +115,13 @@ func (c *change) decide(req Request) Outcome {
 			c.extend(holder, req.TTLSeconds)
 		}
 		return Outcome{CodeOK, c.title() + " is already held by this owner, until " + names.Time(holder.ExpiresAt) + "."}
-	case c.revocation(req.Owner) != nil:
+	case c.shutsOut(req.Owner):
 		return c.notHolding(req.Owner)
 	case req.Poll && waiter == nil:
 		return Outcome{CodeNotWaiting, c.title() + " no longer has " + names.Quote(req.Owner) + " in its queue."}
 	case parent != nil:
 		return c.share(req, *parent)
-	case c.revocation(req.Parent) != nil:
+	case c.shutsOut(req.Parent):
 		return c.skip(req, c.notHolding(req.Parent))
 	case c.ahead(req.Owner) < c.rules.Capacity-len(c.grants()):
 		return c.grant(req)
@@ -154,8 +154,9 @@ func (c *change) share(req Request, parent Holder) Outcome {
 }
 
 func (c *change) addHolder(req Request, h Holder) Holder {
-	// A waiter's turn must not be refused for the size of the record that it is already in.
-	c.grew = c.waiter(req.Owner) == nil
+	// Neither a free lock nor a waiter's turn may be refused for the record's size.
+	c.grew = len(c.Holders) > 0 && c.waiter(req.Owner) == nil
+	c.forgive(req.Owner)
 	c.removeWaiter(req.Owner)
 	h.Since = c.now.Earliest
 	c.extend(&h, req.TTLSeconds)
@@ -197,6 +198,7 @@ func (c *change) queue(req Request) Outcome {
 		Deadline: c.now.Deadline(cmp.Or(time.Duration(req.MaxWaitSeconds)*time.Second, c.rules.MaxWait)),
 	})
 	c.dirty, c.grew = true, true
+	c.forgive(req.Owner)
 	outcome := c.waiting(req.Owner)
 	c.record(event.LockQueued, req.Claim, 0, outcome.Reason)
 	return outcome

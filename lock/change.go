@@ -22,6 +22,7 @@ const (
 	CodeNotWaiting  Code = "not_waiting"
 	CodeNotHolder   Code = "not_holder"
 	CodeStaleToken  Code = "stale_token"
+	CodeExpired     Code = "expired"
 	CodeBroken      Code = "broken"
 	CodeVoided      Code = "voided"
 )
@@ -85,25 +86,6 @@ func (c *change) dismiss(w Waiter, why string) {
 	if w.StandsIn {
 		e.Alert = true
 		e.Message += " Other runs were skipped in its favour, so run this work again."
-	}
-}
-
-func (c *change) revoke(owner string, code Code, from time.Time) {
-	// The gate must still find it when it next reviews the owner's admission.
-	const memory, mostKept = time.Hour, 1000
-	c.Revoked = append(c.Revoked, revocation{Owner: owner, Code: code, Until: from.Add(memory)})
-	c.Revoked = c.Revoked[max(0, len(c.Revoked)-mostKept):]
-}
-
-// notHolding explains why owner has no grant.
-func (c *change) notHolding(owner string) Outcome {
-	switch r := c.revocation(owner); {
-	case r == nil:
-		return Outcome{CodeNotHolder, c.title() + " is not held by " + names.Quote(owner) + ": it was released, its lease ended, or it was never granted."}
-	case r.Code == CodeVoided:
-		return Outcome{CodeVoided, c.title() + " was taken from " + names.Quote(owner) + " by a failover."}
-	default:
-		return Outcome{CodeBroken, c.title() + " was taken from " + names.Quote(owner) + " by an operator; the audit log says who and why."}
 	}
 }
 

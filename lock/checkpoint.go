@@ -102,10 +102,20 @@ func (c *change) save(req Save, steps *[]Step) (Outcome, error) {
 		return refusal, err
 	}
 	claim := h.Claim
-	if claim.Work = c.workOf(req); claim.Work == "" && (req.Step != "" || req.Complete) {
+	claim.Work = c.workOf(req)
+	switch parent := c.holder(h.Parent); {
+	case claim.Work == "" && (req.Step != "" || req.Complete):
 		return Outcome{}, fault.Invalidf("steps belong to a window or business date; send work, here or when taking the lock")
+	case req.Complete && parent != nil && parent.Work == claim.Work:
+		return Outcome{}, fault.Invalidf("work %s is still its parent's, and completing it would drop the parent's steps; let the parent complete it", names.Quote(claim.Work))
+	case req.Step != "" && h.Finished && claim.Work == h.Work:
+		// A slow copy of an earlier save must not reopen the work, or set the watermark back.
+		return Outcome{CodeOK, "Work " + names.Quote(claim.Work) + " is already complete."}, nil
 	}
+	return c.apply(req, claim, steps)
+}
 
+func (c *change) apply(req Save, claim Claim, steps *[]Step) (Outcome, error) {
 	var saved []string
 	switch {
 	case req.Complete:
@@ -124,7 +134,7 @@ func (c *change) save(req Save, steps *[]Step) (Outcome, error) {
 	// Writing the lock's record is what makes the save depend on the grant.
 	c.dirty = true
 	reason := "Saved " + strings.Join(saved, " and ") + "."
-	c.record(event.CheckpointSaved, claim, h.Token, reason)
+	c.record(event.CheckpointSaved, claim, req.Token, reason)
 	return Outcome{CodeOK, reason}, nil
 }
 

@@ -100,7 +100,7 @@ func TestAStaleTokenSavesNothing(t *testing.T) {
 	onEachStore(t, func(y yard) {
 		old := y.take("run", work("monday"))
 		y.Clock.Advance(ttl + time.Second)
-		assert.Equal(y, lock.CodeNotHolder, y.save(lock.Save{Proof: old, Work: "monday", Step: "extract", Watermark: "stale"}))
+		assert.Equal(y, lock.CodeExpired, y.save(lock.Save{Proof: old, Work: "monday", Step: "extract", Watermark: "stale"}))
 		y.take("run", work("monday"))
 		assert.Equal(y, lock.CodeStaleToken, y.save(lock.Save{Proof: old, Step: "extract", Watermark: "stale"}))
 
@@ -116,7 +116,7 @@ func TestASaveThatIsOvertakenByTheNextHolderIsRefused(t *testing.T) {
 			y.Clock.Advance(ttl + time.Second)
 			y.another().take("next", work("monday"))
 		})
-		assert.Equal(y, lock.CodeNotHolder, y.save(lock.Save{Proof: proof, Step: "extract"}))
+		assert.Equal(y, lock.CodeExpired, y.save(lock.Save{Proof: proof, Step: "extract"}))
 		assert.Empty(y, y.checkpoint("monday").Steps)
 	})
 }
@@ -146,4 +146,24 @@ func TestSavedStepsAreNeverDroppedToMakeRoom(t *testing.T) {
 	_, err := y.locks.Save(t.Context(), caller, lock.Save{Proof: proof, Work: "one more", Step: "extract"})
 	require.ErrorContains(t, err, "100 unfinished windows")
 	assert.Len(t, y.checkpoint("day 0").Steps, 1)
+}
+
+func TestAChildCannotCompleteWorkThatItsParentIsStillDoing(t *testing.T) {
+	y := newYard(t, storetest.Embedded(t))
+	y.save(lock.Save{Proof: y.take("parent", work("monday")), Step: "extract"})
+	child := y.take("child", parent("parent"))
+	_, err := y.locks.Save(t.Context(), caller, lock.Save{Proof: child, Complete: true})
+	require.ErrorContains(t, err, "let the parent complete it")
+	assert.Equal(t, []string{"extract="}, steps(y.checkpoint("monday")))
+
+	y.release("parent")
+	assert.Equal(t, lock.CodeOK, y.save(lock.Save{Proof: child, Complete: true}))
+}
+
+func TestASlowCopyOfAStepDoesNotReopenCompletedWork(t *testing.T) {
+	y := newYard(t, storetest.Embedded(t))
+	proof := y.take("run", work("monday"))
+	y.instance.Before("steps", func() { y.another().save(lock.Save{Proof: proof, Complete: true, Watermark: "2"}) })
+	y.save(lock.Save{Proof: proof, Step: "load", Watermark: "1"})
+	assert.Equal(t, &lock.Checkpoint{Progress: lock.Progress{Watermark: "2"}, Work: "monday"}, y.checkpoint("monday"))
 }

@@ -111,7 +111,7 @@ func TestExpiryWithoutReleaseRaisesOneAlert(t *testing.T) {
 
 		y.sweep()
 		y.another().sweep()
-		assert.Equal(y, lock.CodeNotHolder, y.renew(proof))
+		assert.Equal(y, lock.CodeExpired, y.renew(proof))
 		require.Len(y, y.alerts(), 1)
 		assert.Equal(y, event.LockExpired, y.alerts()[0].Kind)
 		assert.Equal(y, "crashed", y.alerts()[0].Owner)

@@ -60,7 +60,11 @@ func (c *change) withdraw(owner string, scope Scope, why string) {
 	if w := c.waiter(owner); w != nil && claimedBy(w.Scope) {
 		c.dismiss(*w, why)
 	}
-	if h := c.holder(owner); h != nil && claimedBy(h.Scope) {
+	switch h := c.holder(owner); {
+	case h == nil || !claimedBy(h.Scope):
+	case h.Adopted:
+		h.Scope, h.Adopted, c.dirty = Scope{}, false, true
+	default:
 		c.record(event.LockWithdrawn, h.Claim, h.Token, c.title()+" was given back for "+names.Quote(owner)+": "+why+".")
 		c.removeHolder(owner)
 	}
@@ -82,7 +86,7 @@ func (c *change) breakGrants(req Break) []Grant {
 	for i, g := range broken {
 		for _, owner := range append([]string{g.Owner}, g.Children...) {
 			h := *c.holder(owner)
-			c.revoke(owner, CodeBroken, h.ExpiresAt)
+			c.revoke(owner, h.Parent, CodeBroken, h.ExpiresAt)
 			c.interrupt(h)
 		}
 		if i < eventsPerStep {

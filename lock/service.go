@@ -86,16 +86,24 @@ func (s *Service) Renew(ctx context.Context, by event.Actor, proof Proof, ttlSec
 	return renewal, err
 }
 
+// Departure answers a request to release a lock.
+type Departure struct {
+	Outcome
+	// Standing is the owner's afterwards.
+	Standing Standing
+}
+
 // Release ends an owner's hold on a lock, or its wait. Children that share the grant keep it.
-func (s *Service) Release(ctx context.Context, by event.Actor, proof Proof) (outcome Outcome, err error) {
+func (s *Service) Release(ctx context.Context, by event.Actor, proof Proof) (left Departure, err error) {
 	if err := proof.check(); err != nil {
-		return outcome, err
+		return left, err
 	}
 	err = s.update(ctx, s.target(proof.Lock, by, Scope{}), func(c *change, _ *store.Tx) (err error) {
-		outcome, err = c.release(proof)
+		left.Outcome, err = c.release(proof)
+		left.Standing = c.standing(proof.Owner)
 		return err
 	})
-	return outcome, err
+	return left, err
 }
 
 // Withdraw undoes a claim that the gate made for a run that it then turned
@@ -120,18 +128,11 @@ func (s *Service) Break(ctx context.Context, by event.Actor, req Break) (broken 
 	return broken, err
 }
 
-// Standing is an owner's relation to a lock. If none of it is set, there is none.
-type Standing struct {
-	// Holds is also set while a child shares the owner's grant.
-	Holds, Waits, Voided bool
-}
-
 // StandingOf returns where owner stands. An expiry that it finds is written
 // first, so that a renewal still on its way cannot undo the answer.
 func (s *Service) StandingOf(ctx context.Context, name, owner string) (standing Standing, err error) {
 	err = s.update(ctx, s.target(name, event.System, Scope{}), func(c *change, _ *store.Tx) error {
-		revoked := c.revocation(owner)
-		standing = Standing{Holds: c.sharedWith(owner) != nil, Waits: c.waiter(owner) != nil, Voided: revoked != nil && revoked.Code == CodeVoided}
+		standing = c.standing(owner)
 		return nil
 	})
 	return standing, err

@@ -38,10 +38,11 @@ func (c *change) settle(known epochs, limit int) (settled bool) {
 func (c *change) settleHolder(h Holder, known epochs) (ended bool) {
 	switch {
 	case known.voids(h.Scope):
-		c.revoke(h.Owner, CodeVoided, h.ExpiresAt)
+		c.revoke(h.Owner, h.Parent, CodeVoided, h.ExpiresAt)
 		c.record(event.LockVoided, h.Claim, h.Token, fmt.Sprintf("%s was taken from %s: group %s has failed over since epoch %d. That run may still be writing.",
-			c.title(), names.Quote(h.Owner), names.Quote(h.Scope.Group), h.Scope.Epoch))
+			c.title(), names.Quote(h.Owner), names.Quote(h.Scope.Group), h.Scope.Epoch)).Alert = c.now.Reached(h.ExpiresAt)
 	case c.now.Reached(h.ExpiresAt):
+		c.revoke(h.Owner, h.Parent, CodeExpired, h.ExpiresAt)
 		c.record(event.LockExpired, h.Claim, h.Token, fmt.Sprintf("%s was never released by %s, whose lease ended at %s. That run may still be writing.",
 			c.title(), names.Quote(h.Owner), names.Time(h.ExpiresAt))).Alert = true
 	default:
@@ -54,9 +55,10 @@ func (c *change) settleHolder(h Holder, known epochs) (ended bool) {
 func (c *change) settleWaiter(w Waiter, known epochs) (ended bool) {
 	switch {
 	case known.voids(w.Scope):
-		c.revoke(w.Owner, CodeVoided, w.LapsesAt)
+		c.revoke(w.Owner, "", CodeVoided, w.LapsesAt)
 		c.dismiss(w, "group "+names.Quote(w.Scope.Group)+" failed over")
 	case c.now.Reached(w.LapsesAt):
+		c.revoke(w.Owner, "", CodeExpired, w.LapsesAt)
 		c.dismiss(w, "it stopped asking")
 	default:
 		return false

@@ -36,6 +36,8 @@ type Claim struct {
 	// Work is the window or business date that the owner is working on.
 	Work  string `json:"work,omitzero"`
 	Scope Scope  `json:"scope,omitzero"`
+	// Adopted means that the claim was made without a scope, and the gate added one.
+	Adopted bool `json:"adopted,omitzero"`
 }
 
 // Scope ties a claim made through the gate to one epoch of a group.
@@ -75,14 +77,6 @@ type Waiter struct {
 	StandsIn bool `json:"standsIn,omitzero"`
 }
 
-// revocation remembers an owner whose claim was taken away, so that it cannot
-// come back by asking again as it would to renew.
-type revocation struct {
-	Owner string    `json:"owner"`
-	Code  Code      `json:"code"`
-	Until time.Time `json:"until"`
-}
-
 func (s *state) holder(owner string) *Holder {
 	return find(s.Holders, func(h *Holder) bool { return h.Owner == owner })
 }
@@ -94,10 +88,6 @@ func (s *state) sharedWith(owner string) *Holder {
 
 func (s *state) waiter(owner string) *Waiter {
 	return find(s.Waiters, func(w *Waiter) bool { return w.Owner == owner })
-}
-
-func (s *state) revocation(owner string) *revocation {
-	return find(s.Revoked, func(r *revocation) bool { return r.Owner == owner })
 }
 
 // ahead counts the waiters that come before owner.

@@ -40,7 +40,7 @@ type RunTest func(context.Context, *Group, *RunRecord) (bool, error)
 // of its runs. It returns the group as it left it.
 func (s *Service) FinishDrain(ctx context.Context, name string, going RunTest) (g *Group, err error) {
 	err = s.db.RetryConflicts(ctx, func(int) error {
-		if g, err = s.Stored(ctx, name); err != nil || g.Drain() == nil {
+		if g, err = s.Stored(ctx, name); err != nil || !g.mayFinishDrain() {
 			return err
 		}
 		// The door is read before the runs, so an admission that the listing

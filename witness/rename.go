@@ -73,8 +73,13 @@ func (s *Service) settleAsRenamed(ctx context.Context, by event.Actor, g *Group,
 		return nil // a repeat
 	case g.record.Exists():
 		return alreadySettled(g)
-	case s.specs[names.Fold(req.RenamedFrom)] != nil:
-		return fault.New(fault.Conflict, "group_in_use", "group %s is still in the configuration, so it was not renamed", names.Quote(req.RenamedFrom))
+	}
+	orphans, err := s.orphans(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(orphans, func(orphan state) bool { return orphan.ID == former.ID() }) {
+		return fault.New(fault.Conflict, "group_in_use", "group %s is still in the configuration, under that name or a later one", names.Quote(req.RenamedFrom))
 	}
 	// The new name only points to the old record, so grants, admissions and
 	// history carry over, and instances that still use the old name agree.
@@ -86,6 +91,16 @@ func (s *Service) settleAsRenamed(ctx context.Context, by event.Actor, g *Group,
 		Message: fmt.Sprintf("Group %s carries on from %s: %s", names.Quote(g.Name()), names.Quote(req.RenamedFrom), req.Reason),
 	})
 	return tx.Commit(ctx)
+}
+
+// checkSoleName refuses a renamed group whose first name is in use again: a
+// failover of either would move both.
+func (s *Service) checkSoleName(g *Group) error {
+	if first := s.specs[g.ID()]; first != nil && first != g.spec {
+		return fault.New(fault.Conflict, "group_unsettled", "group %s was renamed from %s, so that name cannot be used for another group; remove or rename it in the configuration",
+			names.Quote(g.Name()), names.Quote(first.name))
+	}
+	return nil
 }
 
 func alreadySettled(g *Group) error {

@@ -25,6 +25,7 @@ const (
 	Waiting    RunState = "waiting"
 	TurnedAway RunState = "turned_away"
 	Voided     RunState = "voided"
+	Expired    RunState = "expired"
 )
 
 // Run is what a group knows of one owner that asked in its primary region.
@@ -38,6 +39,8 @@ type Run struct {
 	Epoch    int64     `json:"epoch"`
 	Revision int64     `json:"revision"`
 	Since    time.Time `json:"since"`
+	// Started is set once it has been admitted, and so may have written.
+	Started bool `json:"started,omitzero"`
 	// An admission lasts until Until, and beyond it while the run holds one of Locks.
 	Until time.Time `json:"until,omitzero"`
 	Locks []string  `json:"locks,omitempty"`
@@ -84,7 +87,7 @@ func (s *Service) RunVisitor(review func(context.Context, *Group, *RunRecord) er
 			if err != nil || !run.Overdue() {
 				return err
 			}
-			if run.Value.isHistory() && run.Now.Reached(run.Value.Since.Add(s.keepHistory)) {
+			if run.Value.isHistory() && run.Now.Reached(run.Value.Since.Add(s.keep.Runs)) {
 				run.Value.State = Ended
 				return s.Note(ctx, &run)
 			}
@@ -102,7 +105,7 @@ func (s *Service) write(ctx context.Context, tx *store.Tx, run *RunRecord, event
 	case r.State == Ended:
 		run.Delete(tx)
 	case r.isHistory():
-		run.Save(tx, r.Since.Add(s.keepHistory))
+		run.Save(tx, r.Since.Add(s.keep.Runs))
 	case run.Now.Reached(r.Until):
 		run.Save(tx, run.Now.Deadline(reviewEvery))
 	default:
@@ -115,6 +118,6 @@ func (s *Service) write(ctx context.Context, tx *store.Tx, run *RunRecord, event
 // IsLive reports whether the run was admitted or waiting when it was last written.
 func (r Run) IsLive() bool { return r.State == Admitted || r.State == Waiting }
 
-func (r Run) isHistory() bool { return r.State == TurnedAway || r.State == Voided }
+func (r Run) isHistory() bool { return r.State != Ended && !r.IsLive() }
 
 func (g *Group) runKey(owner string) store.Key { return runs.Key(g.home, store.ID(owner)) }

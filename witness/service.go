@@ -21,16 +21,18 @@ type Service struct {
 	names []string
 	// specs is keyed by folded name.
 	specs map[string]*spec
-	// keepHistory is how long changes, and runs that must be replayed, stay listed.
-	keepHistory time.Duration
+	keep  Retention
 	// lastRead holds, by folded name, each stored group as it was last read. Its
 	// home never changes; the rest is checked against the store at every read.
 	lastRead sync.Map
 }
 
+// Retention says how long a group's changes, and its runs to replay, stay listed.
+type Retention struct{ History, Runs time.Duration }
+
 // New returns a service for a configuration that has been validated.
-func New(db *store.DB, config Config, keepHistory time.Duration) *Service {
-	s := &Service{db: db, names: config.Names(), specs: map[string]*spec{}, keepHistory: keepHistory}
+func New(db *store.DB, config Config, keep Retention) *Service {
+	s := &Service{db: db, names: config.Names(), specs: map[string]*spec{}, keep: keep}
 	for name, group := range config {
 		s.specs[names.Fold(name)] = &spec{
 			name: name, regions: group.RegionNames(), drainTimeout: cmp.Or(group.Failover.DrainTimeout, defaultDrainTimeout),
@@ -58,7 +60,7 @@ func (s *Service) Group(ctx context.Context, name string) (*Group, error) {
 	if err != nil {
 		return g, err
 	}
-	return g, g.checkPrimary()
+	return g, cmp.Or(s.checkSoleName(g), g.checkPrimary())
 }
 
 // Inspect reads a configured group, storing it first if it is new.
@@ -178,7 +180,7 @@ func (s *Service) commitAt(ctx context.Context, g *Group, change *Change, door s
 	}
 	var due time.Time
 	if g.Drain() != nil {
-		due = g.Drain().Since // in the past, so every sweep looks at it
+		due = time.Unix(0, 0).UTC() // so that every sweep looks at it
 	}
 	g.record.Save(tx, due)
 	next := g.door(g.Revision(), store.Absent)
@@ -187,7 +189,7 @@ func (s *Service) commitAt(ctx context.Context, g *Group, change *Change, door s
 	change.Time, change.Epoch = g.Now().Earliest, g.Epoch()
 	entry := changes.Assume(changes.Key(g.home, store.Descending(g.Revision())), store.Absent, g.Now())
 	entry.Value = *change
-	entry.Save(tx, g.Now().Deadline(s.keepHistory))
+	entry.Save(tx, g.Now().Deadline(s.keep.History))
 	kind, message := change.describe(g.Name())
 	event.Record(tx, g.Now(), event.Event{
 		Kind: kind, Message: message, Alert: change.Kind == DrainTimedOut,

@@ -86,6 +86,16 @@ func (g *Group) failover(req Failover, by string) (*Change, error) {
 	return &Change{Kind: DrainStarted, From: g.Primary(), To: to, By: by, Reason: req.Reason}, nil
 }
 
+// mayFinishDrain is false if the target has left the configuration. An instance
+// with an older one cannot tell, so it leaves the drain to others or to its deadline.
+func (g *Group) mayFinishDrain() bool {
+	if g.Drain() == nil {
+		return false
+	}
+	_, configured := g.spec.region(g.Drain().To)
+	return configured
+}
+
 func (g *Group) finishDrain() *Change {
 	drain := g.Drain()
 	return g.move(FailedOver, drain.To, drain.By, drain.Reason)

@@ -42,7 +42,7 @@ type deployment struct {
 func deploy(t *testing.T, f *storetest.Fixture, config witness.Config) deployment {
 	t.Helper()
 	instance := f.Instance()
-	return deployment{T: t, Service: witness.New(instance.DB, config, keepHistory), instance: instance}
+	return deployment{T: t, Service: witness.New(instance.DB, config, witness.Retention{History: keepHistory}), instance: instance}
 }
 
 func (d deployment) expect(group, primary string, epoch int64) {
@@ -176,6 +176,7 @@ func TestARenamedGroupWaitsForAnOperatorAndThenCarriesOn(t *testing.T) {
 		old.expect("sales", "West US", 3)
 		assert.Len(t, d.history("revenue"), 3)
 		deploy(t, f, witness.Config{"revenue": usual, "hr": usual, "new": usual}).expect("new", "eastus", 1)
+		deploy(t, f, witness.Config{"revenue": usual, "sales": usual}).expectUnsettled("revenue", "cannot be used for another group")
 	})
 }
 
@@ -193,6 +194,18 @@ func TestAGroupThatOnlyLooksRenamedCanStartAfresh(t *testing.T) {
 	assert.Equal(t, fault.Conflict, fault.ClassOf(err))
 }
 
+func noneGoing(context.Context, *witness.Group, *witness.RunRecord) (bool, error) { return false, nil }
+
+func TestADrainDoesNotMoveToARegionThatHasLeftTheConfiguration(t *testing.T) {
+	f := storetest.Embedded(t)
+	_, err := deploy(t, f, witness.Config{"sales": usual}).Failover(t.Context(), operator, witness.Failover{Group: "sales", To: "centralus", ExpectEpoch: 1, Reason: "planned"})
+	require.NoError(t, err)
+	d := deploy(t, f, witness.Config{"sales": regions("eastus")})
+	_, err = d.FinishDrain(t.Context(), "sales", noneGoing)
+	require.NoError(t, err)
+	d.expect("sales", "eastus", 1)
+}
+
 func TestAnOverdueDrainIsCancelledByWhoeverLooksNext(t *testing.T) {
 	f := storetest.Embedded(t)
 	d := deploy(t, f, witness.Config{"sales": usual})
@@ -200,7 +213,7 @@ func TestAnOverdueDrainIsCancelledByWhoeverLooksNext(t *testing.T) {
 	require.NoError(t, err)
 	f.Clock.Advance(time.Hour + time.Second)
 
-	g, err := d.FinishDrain(t.Context(), "sales", func(context.Context, *witness.Group, *witness.RunRecord) (bool, error) { return false, nil })
+	g, err := d.FinishDrain(t.Context(), "sales", noneGoing)
 	require.NoError(t, err)
 	assert.Nil(t, g.Drain())
 	d.expect("sales", "eastus", 1)

@@ -113,8 +113,8 @@ type ReleaseReply struct {
 }
 
 func (s *server) release(ctx context.Context, c call, req Proof) (ReleaseReply, error) {
-	outcome, err := s.Locks.Release(ctx, c.by, req.proof())
-	return ReleaseReply{Released: outcome.OK(), Why: Why(outcome)}, err
+	left, err := s.Locks.Release(ctx, c.by, req.proof())
+	return ReleaseReply{Released: left.OK(), Why: Why(left.Outcome)}, err
 }
 
 // BreakRequest takes a lock from its holders, or from one.

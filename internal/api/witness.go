@@ -171,10 +171,11 @@ type RunsReply struct {
 	Next *string `json:"next"`
 }
 
-// Run is a run that a group has admitted, keeps waiting, turned away or voided.
+// Run is a run that a group has admitted or keeps waiting, or that may need a replay.
 type Run struct {
 	Owner    string           `json:"owner"`
 	State    witness.RunState `json:"state"`
+	Started  bool             `json:"started"`
 	Pipeline string           `json:"pipeline"`
 	Work     string           `json:"work"`
 	Region   string           `json:"region"`
@@ -186,6 +187,9 @@ type Run struct {
 func (s *server) runs(ctx context.Context, c call, q RunsQuery) (RunsReply, error) {
 	page, err := s.Gate.Runs(ctx, c.param("group"), names.Word(q.State), q.paging())
 	return RunsReply{Next: orNull(page.Next), Runs: each(page.Items, func(r witness.Run) Run {
-		return Run{Owner: r.Owner, State: r.State, Pipeline: r.Pipeline, Work: r.Work, Region: r.Region, Epoch: r.Epoch, Since: r.Since, Locks: r.Locks}
+		return Run{
+			Owner: r.Owner, State: r.State, Started: r.Started, Pipeline: r.Pipeline, Work: r.Work,
+			Region: r.Region, Epoch: r.Epoch, Since: r.Since, Locks: r.Locks,
+		}
 	})}, err
 }

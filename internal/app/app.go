@@ -30,7 +30,7 @@ type App struct {
 
 // New returns an instance for a configuration that has been validated.
 func New(c config.Config, db *store.DB, log *slog.Logger) *App {
-	groups := witness.New(db, c.Groups, c.Retention.History)
+	groups := witness.New(db, c.Groups, witness.Retention{History: c.Retention.History, Runs: c.Retention.Audit})
 	locks := lock.New(db, c.Locks, groups)
 	return &App{Config: c, DB: db, Witness: groups, Locks: locks, Gate: gate.New(db, c.Gate, groups, locks, log), Log: log}
 }

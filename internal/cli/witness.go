@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -74,8 +75,8 @@ func (c *cli) runsCommand() *cobra.Command {
 			return c.show(api.RunsReply{Runs: runs}, func() { c.printRuns(runs) })
 		},
 	}
-	addWordFlag(cmd, &state, "state", "only admitted, waiting, turned_away or voided runs",
-		string(witness.Admitted), string(witness.Waiting), string(witness.TurnedAway), string(witness.Voided))
+	addWordFlag(cmd, &state, "state", "only admitted, waiting, turned_away, voided or expired runs",
+		string(witness.Admitted), string(witness.Waiting), string(witness.TurnedAway), string(witness.Voided), string(witness.Expired))
 	return cmd
 }
 
@@ -152,7 +153,7 @@ func (c *cli) printGroups(groups []api.Group) {
 func (c *cli) printRuns(runs []api.Run) {
 	var rows [][]string
 	for _, r := range runs {
-		rows = append(rows, []string{r.Owner, string(r.State), r.Pipeline, r.Work, r.Region, number(r.Epoch), when(r.Since), strings.Join(r.Locks, ", ")})
+		rows = append(rows, []string{r.Owner, string(r.State), strconv.FormatBool(r.Started), r.Pipeline, r.Work, r.Region, number(r.Epoch), when(r.Since), strings.Join(r.Locks, ", ")})
 	}
-	c.table("OWNER\tSTATE\tPIPELINE\tWORK\tREGION\tEPOCH\tSINCE\tLOCKS", rows, "There are no such runs.")
+	c.table("OWNER\tSTATE\tSTARTED\tPIPELINE\tWORK\tREGION\tEPOCH\tSINCE\tLOCKS", rows, "There are no such runs.")
 }

@@ -166,6 +166,7 @@ func (a *admission) become(state witness.RunState) {
 	a.run.Value = witness.Run{
 		State: state, Group: a.group.Name(), Region: req.Region, Epoch: a.group.Epoch(), Revision: a.group.Revision(),
 		Owner: req.Owner, Pipeline: req.Pipeline, Work: req.Work, Since: a.run.Now.Earliest, Until: was.Until, Locks: was.Locks,
+		Started: was.Started || state == witness.Admitted,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,7 +29,8 @@ func (s *Service) Done(ctx context.Context, by event.Actor, req Completion) (out
 	case req.Group == "" && req.Lock == "":
 		return outcome, fault.Invalidf("send group, or lock if the run was admitted without a group")
 	case req.Group == "":
-		return s.locks.Release(ctx, by, lock.Proof{Lock: req.Lock, Owner: req.Owner})
+		left, err := s.locks.Release(ctx, by, lock.Proof{Lock: req.Lock, Owner: req.Owner})
+		return left.Outcome, err
 	}
 
 	var g *witness.Group
@@ -72,34 +74,38 @@ func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req
 	switch {
 	case released.Code == lock.CodeVoided, run.State == witness.TurnedAway:
 		return outcome, nil // it stays listed for replay
-	case released.Code == lock.CodeBroken:
-		outcome = released
+	case released.Code == lock.CodeBroken, released.Code == lock.CodeExpired:
+		outcome = released.Outcome
 	case released.OK(), run.State == witness.Admitted && !record.Now.Reached(run.Until):
 		outcome = lock.Outcome{Code: lock.CodeOK, Reason: "The admission of " + names.Quote(req.Owner) + " has ended."}
 		run.Group, run.Owner = g.Name(), req.Owner
 		events = append(events, runEvent(event.GateDone, by, run, outcome.Reason))
 	}
-	record.Value.State = witness.Ended
+	// A child that shares its lock has no admission of its own, so a drain must still wait.
+	if record.Value.Until = (time.Time{}); !released.Standing.Holds {
+		record.Value.State = witness.Ended
+	}
 	return outcome, s.witness.Note(ctx, &record, events...)
 }
 
-// releaseAll returns the most telling outcome: a lock taken away, else one released.
-func (s *Service) releaseAll(ctx context.Context, by event.Actor, owner string, locks []string) (telling lock.Outcome, err error) {
-	ranking := []lock.Code{lock.CodeOK, lock.CodeBroken, lock.CodeVoided}
+// releaseAll returns the most telling outcome: a lock that was lost, else one released.
+func (s *Service) releaseAll(ctx context.Context, by event.Actor, owner string, locks []string) (all lock.Departure, err error) {
+	ranking := []lock.Code{lock.CodeOK, lock.CodeExpired, lock.CodeBroken, lock.CodeVoided}
 	var mu sync.Mutex
 	var releases errgroup.Group
 	releases.SetLimit(store.AtOnce)
 	for _, name := range locks {
 		releases.Go(func() error {
-			outcome, err := s.locks.Release(ctx, by, lock.Proof{Lock: name, Owner: owner})
+			left, err := s.locks.Release(ctx, by, lock.Proof{Lock: name, Owner: owner})
 			mu.Lock()
 			defer mu.Unlock()
-			if slices.Index(ranking, outcome.Code) > slices.Index(ranking, telling.Code) {
-				telling = outcome
+			if slices.Index(ranking, left.Code) > slices.Index(ranking, all.Code) {
+				all.Outcome = left.Outcome
 			}
+			all.Standing = all.Standing.And(left.Standing)
 			return err
 		})
 	}
 	err = releases.Wait()
-	return telling, err
+	return all, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/gate"
+	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/internal/store/storetest"
 	"github.com/signalbox-hq/signalbox/lock"
 	"github.com/signalbox-hq/signalbox/witness"
@@ -107,7 +108,7 @@ func TestADrainCanBeCancelledOrForced(t *testing.T) {
 		assert.EqualValues(b, 1, b.group().Epoch())
 
 		b.drain()
-		b.force(central)
+		b.force()
 		assert.Nil(b, b.group().Drain())
 		assert.Equal(b, lock.CodeVoided, b.renew("run"))
 	})
@@ -187,4 +188,43 @@ func TestARenewalStillOnItsWayCannotOutliveADrain(t *testing.T) {
 		require.Equal(t, central, b.another().failover(central, false).Primary())
 	})
 	assert.NotEqual(t, lock.CodeOK, b.renew("run"))
+}
+
+func TestADrainWaitsForAChildThatOnlySharesTheLock(t *testing.T) {
+	onEachStore(t, func(b box) {
+		b.admit(east, "parent", nightly)
+		b.admit("", "child", nightly, parent("parent"), withoutGroup)
+		b.drain()
+		assert.Equal(b, lock.CodeOK, b.done("parent"))
+		assert.Equal(b, gate.CodeNotAdmitted, b.done("parent"))
+		assert.Equal(b, lock.CodeOK, b.renew("child"))
+
+		b.release("child")
+		b.sweep()
+		assert.Equal(b, central, b.group().Primary())
+	})
+}
+
+func TestARunBetweenTwoLocksIsListedAsStarted(t *testing.T) {
+	b := newBox(t, storetest.Embedded(t), gate.Config{})
+	b.admit("", "outsider", withLock("second"), withoutGroup)
+	b.admit(east, "half done", nightly)
+	b.release("half done")
+	b.expect("wait busy", east, "half done", withLock("second"), waiting)
+	require.Equal(t, central, b.failover(central, false).Primary())
+
+	page, err := b.gate.Runs(t.Context(), "sales", witness.TurnedAway, store.Paging{})
+	require.NoError(t, err)
+	require.Len(t, page.Items, 1)
+	assert.True(t, page.Items[0].Started)
+}
+
+func TestADrainDoesNotTakeAGrantThatTheGateDidNotMake(t *testing.T) {
+	b := newBox(t, storetest.Embedded(t), gate.Config{})
+	b.admit(east, "earlier")
+	b.admit("", "run", nightly, withoutGroup)
+	b.instance.Before("run", func() { b.another().drain() })
+	b.expect("skip draining", east, "run", nightly)
+	b.done("earlier")
+	assert.Equal(t, lock.CodeOK, b.renew("run"))
 }

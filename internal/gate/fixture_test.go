@@ -39,7 +39,7 @@ type box struct {
 func newBox(t *testing.T, f *storetest.Fixture, config gate.Config) box {
 	t.Helper()
 	b := box{T: t, Fixture: f, instance: f.Instance()}
-	b.groups = witness.New(b.instance.DB, witness.Config{"sales": sales, "hr": sales}, keepHistory)
+	b.groups = witness.New(b.instance.DB, witness.Config{"sales": sales, "hr": sales}, witness.Retention{History: keepHistory, Runs: keepHistory})
 	b.locks = lock.New(b.instance.DB, nil, b.groups)
 	b.gate = gate.New(b.instance.DB, config, b.groups, b.locks, storetest.Quiet)
 	b.group()
@@ -59,8 +59,9 @@ func withLock(name string) option { return func(r *gate.Request) { r.Lock = name
 func parent(owner string) option  { return func(r *gate.Request) { r.Parent = owner } }
 
 var (
-	nightly        = withLock("nightly")
-	waiting option = func(r *gate.Request) { r.IfBusy = lock.Wait }
+	nightly             = withLock("nightly")
+	withoutGroup option = func(r *gate.Request) { r.Group = "" }
+	waiting      option = func(r *gate.Request) { r.IfBusy = lock.Wait }
 )
 
 func request(region, owner string, options ...option) gate.Request {
@@ -120,7 +121,7 @@ func (b box) failover(to string, force bool) *witness.Group {
 	return g
 }
 
-func (b box) force(to string) { b.failover(to, true) }
+func (b box) force() { b.failover(central, true) }
 
 func (b box) drain() {
 	b.Helper()

@@ -66,7 +66,7 @@ func TestAForcedFailoverVoidsTheOldRegionsRuns(t *testing.T) {
 		old := b.admit(east, "holder", nightly)
 		b.admit(east, "lockless")
 		b.expect("wait busy", east, "waiter", nightly, waiting)
-		b.another().force(central)
+		b.another().force()
 
 		b.expect("skip standby", east, "holder", nightly)
 		assert.Equal(b, lock.CodeVoided, b.renew("holder"))
@@ -195,4 +195,31 @@ func TestAnOutageIsAnErrorUnlessTheGateOnlyObserves(t *testing.T) {
 	_, err := enforcing.gate.Ask(t.Context(), caller, request(east, "run", nightly))
 	require.Error(t, err)
 	assert.Contains(t, observing.expect("run observed", east, "run", nightly).Reason, "could not decide")
+}
+
+// A region is usually dead for longer than a short lease before anyone forces.
+func TestRunsThatFellSilentBeforeAFailoverAreListed(t *testing.T) {
+	onEachStore(t, func(b box) {
+		b.admit(east, "holder", nightly)
+		b.admit(east, "late", withLock("other"))
+		b.expect("wait busy", east, "waiter", nightly, waiting)
+		for range 10 {
+			b.Clock.Advance(15 * time.Minute)
+			b.sweep()
+		}
+		assert.Equal(b, []string{"holder", "late", "waiter"}, b.runs(witness.Expired))
+		b.done("late")
+		b.force()
+		assert.Equal(b, []string{"holder", "waiter"}, b.runs(witness.Expired))
+	})
+}
+
+func TestAVoidedRunIsListedHoweverLongTheTimersWereDown(t *testing.T) {
+	b := newBox(t, storetest.Embedded(t), gate.Config{})
+	b.admit(east, "holder", nightly)
+	b.force()
+	b.Clock.Advance(5 * time.Hour)
+	b.sweep()
+	assert.Equal(t, []string{"holder"}, b.runs(witness.Voided))
+	assert.Len(t, b.events(event.Filter{AlertsOnly: true}), 1, "its lease also ended without a release")
 }

@@ -16,7 +16,7 @@ import (
 
 // Runs lists a group's runs as they stand now, all of them or those in one state.
 func (s *Service) Runs(ctx context.Context, group string, only witness.RunState, p store.Paging) (page store.Page[witness.Run], err error) {
-	if err := names.OneOf("state", only, witness.Admitted, witness.Waiting, witness.TurnedAway, witness.Voided); err != nil {
+	if err := names.OneOf("state", only, witness.Admitted, witness.Waiting, witness.TurnedAway, witness.Voided, witness.Expired); err != nil {
 		return page, err
 	}
 	g, err := s.witness.Inspect(ctx, group)
@@ -24,8 +24,8 @@ func (s *Service) Runs(ctx context.Context, group string, only witness.RunState,
 		return page, err
 	}
 	records, err := store.Collect(p, s.witness.Runs(ctx, g, p.After), func(record witness.RunRecord) (witness.RunRecord, bool, error) {
-		// Only a failover takes a run from one state to another unrecorded.
-		return record, only == "" || record.Value.State == only || record.Value.Epoch < g.Epoch() && record.Value.IsLive(), nil
+		mayBe := record.Value.State == only || record.Value.IsLive()
+		return record, only == "" || mayBe, nil
 	})
 	if err != nil {
 		return page, err
@@ -58,23 +58,28 @@ func (s *Service) stateOf(ctx context.Context, g *witness.Group, record *witness
 		if err != nil {
 			return run.State, err
 		}
-		locks = lock.Standing{Holds: standing.Holds, Waits: locks.Waits || standing.Waits, Voided: locks.Voided || standing.Voided}
+		locks = locks.And(standing)
 	}
 	return judge(g, run, locks, record.Now), nil
 }
 
+// judge is the one place that says what has become of a run that was admitted or waiting.
 func judge(g *witness.Group, run witness.Run, locks lock.Standing, now store.Now) witness.RunState {
-	switch waited := run.State == witness.Waiting; {
-	case waited && locks.Voided:
+	admitted := run.State == witness.Admitted
+	switch {
+	case !run.IsLive():
+		return run.State
+	case locks.Voided, admitted && run.Epoch < g.Epoch() && (locks.Holds || run.Until.After(g.Since())):
+		if admitted {
+			return witness.Voided
+		}
 		return witness.TurnedAway
-	case waited && (locks.Waits || locks.Holds):
-		return witness.Waiting
-	case waited:
-		return witness.Ended
-	case locks.Voided, run.Epoch < g.Epoch() && (locks.Holds || run.Until.After(g.Since())):
-		return witness.Voided
-	case locks.Holds, !now.Reached(run.Until):
+	case admitted && (locks.Holds || !now.Reached(run.Until)):
 		return witness.Admitted
+	case locks.Waits, locks.Holds:
+		return witness.Waiting
+	case locks.Expired:
+		return witness.Expired
 	}
 	return witness.Ended
 }
@@ -93,7 +98,7 @@ func (s *Service) review(ctx context.Context, g *witness.Group, record *witness.
 		events = append(events, runEvent(event.GateVoided, event.System, run, voided(run).Reason))
 	case state == witness.TurnedAway:
 		events = append(events, runEvent(event.GateTurnedAway, event.System, run, "A failover ended the wait of "+names.Quote(run.Owner)+"."))
-	case len(run.Locks) == 0:
+	case state == witness.Ended && len(run.Locks) == 0:
 		events = append(events, runEvent(event.GateExpired, event.System, run, "The admission of "+names.Quote(run.Owner)+" ended at "+names.Time(run.Until)+"."))
 	}
 	record.Value.State = state
@@ -102,7 +107,7 @@ func (s *Service) review(ctx context.Context, g *witness.Group, record *witness.
 
 // isVoid reports whether a run was admitted in an epoch that has ended.
 func isVoid(g *witness.Group, run witness.Run) bool {
-	return run.State == witness.Voided || run.State == witness.Admitted && run.Epoch < g.Epoch()
+	return run.State == witness.Voided || run.Started && run.Epoch < g.Epoch()
 }
 
 func voided(run witness.Run) lock.Outcome {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -50,9 +51,9 @@ func (db *DB) Update(ctx context.Context, key Key, decide func(*Tx) error) error
 		// Within one process, writers of a record queue up instead of colliding.
 		// Those that change no record never wait.
 		if tx.changesRecords && !myTurn {
-			myTurn = true
-			if waited := db.turns.Lock(key); waited {
-				return errOutdated
+			waited, err := db.turns.LockContext(ctx, key)
+			if myTurn = err == nil; waited {
+				return cmp.Or(err, errOutdated)
 			}
 		}
 		return tx.Commit(ctx)

@@ -7,6 +7,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/data/aztables"
 
 	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
 // markerSuffix names a second, empty table that says the first was once
@@ -23,13 +24,24 @@ func (s *Store) create(ctx context.Context) error {
 	if !errors.Is(err, errNoTable) {
 		return err
 	}
-	for _, table := range []*aztables.Client{s.table, s.marker} {
-		_, err := table.CreateTable(ctx, nil)
-		if err = classify(err); err != nil && !errors.Is(err, errTableExists) {
-			return err
-		}
+	return createTable(ctx, s.table)
+}
+
+// mark makes the marker table, whoever made the first. A call that has been
+// answered must not fail for want of it, so after silence the next call tries
+// again, and an identity that may not create tables goes without.
+func (s *Store) mark(ctx context.Context) {
+	if s.marked.CompareAndSwap(false, true) && errors.Is(createTable(ctx, s.marker), store.ErrTransient) {
+		s.marked.Store(false)
 	}
-	return nil
+}
+
+func createTable(ctx context.Context, table *aztables.Client) error {
+	_, err := table.CreateTable(ctx, nil)
+	if err = classify(err); errors.Is(err, errTableExists) {
+		return nil
+	}
+	return err
 }
 
 func (s *Store) missingTable() error {

@@ -17,6 +17,9 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
+// statusRetryWith is how Cosmos DB turns down one of several concurrent writes to a row.
+const statusRetryWith = 449
+
 var (
 	errNoRow       = errors.New("table storage: no such row")
 	errNoTable     = errors.New("table storage: no such table")
@@ -68,7 +71,7 @@ func classifyStatus(status int, code string) error {
 	case code == "EntityAlreadyExists", status == http.StatusPreconditionFailed:
 		return store.ErrConflict
 	case status < http.StatusBadRequest, status >= http.StatusInternalServerError,
-		status == http.StatusRequestTimeout, status == http.StatusTooManyRequests:
+		status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status == statusRetryWith:
 		return fmt.Errorf("%w: table storage answered %d %s", store.ErrTransient, status, code)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fmt.Errorf("table storage answered %d %s: check the account key, or that the identity has the role Storage Table Data Contributor", status, code)

@@ -23,8 +23,8 @@ type Store struct {
 	name   string
 	table  *aztables.Client
 	marker *aztables.Client
-	// seen is set once the table is known to have existed.
-	seen atomic.Bool
+	// seen is set once the table is known to have existed; marked, once that has been recorded.
+	seen, marked atomic.Bool
 }
 
 // Get implements [store.Store].
@@ -132,6 +132,7 @@ func (s *Store) call(ctx context.Context, request func(context.Context) error) (
 		return from, s.missingTable()
 	case err == nil, errors.Is(err, errNoRow):
 		s.seen.Store(true)
+		s.mark(ctx)
 		from = origin{host: reply.Request.URL.Hostname(), date: reply.Header.Get("Date")}
 	}
 	return from, err

@@ -89,6 +89,8 @@ func TestADeletedTableIsNeverTakenForAnEmptyOne(t *testing.T) {
 		_, _, err := s.Get(t.Context(), key)
 		return err
 	}
+	_, err = admin.CreateTable(t.Context(), table, nil) // as a deployment template would
+	require.NoError(t, err)
 	running := open(t, opts)
 	require.NoError(t, get(running))
 
