@@ -1,9 +1,11 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/url"
+	"sync"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -127,14 +129,22 @@ var (
 	replyOptions = jsontext.AllowInvalidUTF8(true)
 )
 
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (s *server) write(w http.ResponseWriter, r *http.Request, status int, reply any) {
-	body, err := json.Marshal(reply, replyOptions)
-	if err != nil {
+	body, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(body)
+	body.Reset()
+	if err := json.MarshalWrite(body, reply, replyOptions); err != nil {
 		s.writeError(w, r, err)
 		return
 	}
 	header := w.Header()
-	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = jsonType, noStore, noSniff
+	header["Content-Type"] = jsonType
+	if r.Method == http.MethodGet { // nothing caches or embeds the reply to a POST
+		header["Cache-Control"], header["X-Content-Type-Options"] = noStore, noSniff
+	}
 	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n')) // a caller that has gone asks again
+	body.WriteByte('\n')
+	_, _ = body.WriteTo(w) // a caller that has gone asks again
 }

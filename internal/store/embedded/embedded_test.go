@@ -2,6 +2,7 @@ package embedded_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,17 +36,36 @@ func listAll(t *testing.T, s store.Store) []store.Row {
 	return rows
 }
 
-// Killing the process leaves the kernel's buffers alone. This loses them too.
-func TestAnsweredCommitsSurviveAPowerCut(t *testing.T) {
-	disk := vfs.NewCrashableMem()
-	s := open(t, disk)
-	var wg sync.WaitGroup
-	for i := range 200 {
-		wg.Go(func() { assert.NoError(t, s.Commit(t.Context(), "p", []store.Write{{Row: fmt.Sprint("row.", i)}})) })
-	}
-	wg.Wait()
+// Killing the process leaves the kernel's buffers alone. This loses some or all
+// of them, in mid-write, with logs that are new, full and reused.
+func TestAnsweredCommitsSurvivePowerCuts(t *testing.T) {
+	disk, answered := vfs.NewCrashableMem(), []string(nil)
+	for life, rowBytes := range []int{10, 200 << 10, 10, 30 << 10, 10} {
+		s := open(t, disk)
+		var stored []string
+		for _, row := range listAll(t, s) {
+			stored = append(stored, row.Key.Row)
+		}
+		require.Subset(t, stored, answered)
 
-	assert.Len(t, listAll(t, open(t, disk.CrashClone(vfs.CrashCloneCfg{}))), 200)
+		const writes, cutAfter = 100, 80
+		answers := make(chan string, writes)
+		var wg sync.WaitGroup
+		for writer := range 4 {
+			wg.Go(func() {
+				for i := writer; i < writes; i += 4 {
+					row := fmt.Sprintf("row.%d.%d", life, i)
+					assert.NoError(t, s.Commit(t.Context(), "p", []store.Write{{Row: row, Value: make([]byte, rowBytes)}}))
+					answers <- row
+				}
+			})
+		}
+		for range cutAfter {
+			answered = append(answered, <-answers)
+		}
+		disk = disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: life % 2 * 50, RNG: rand.New(rand.NewPCG(1, 0))})
+		wg.Wait()
+	}
 }
 
 func TestNothingIsReadBeforeItIsSynced(t *testing.T) {

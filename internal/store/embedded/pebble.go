@@ -32,8 +32,9 @@ func (s *Store) syncSpacing() time.Duration {
 
 func (s *Store) openPebble(dir string, opts Options) (*pebble.DB, error) {
 	options := &pebble.Options{
-		FS:     opts.FS,
-		Logger: pebbleLog{cmp.Or(opts.Log, slog.Default())},
+		FS:           presizedLogs{cmp.Or(opts.FS, vfs.Default)},
+		MemTableSize: memTableBytes,
+		Logger:       pebbleLog{cmp.Or(opts.Log, slog.Default())},
 		// Memtables are charged to the cache, and would leave nothing of the default.
 		CacheSize: 32 << 20,
 		// Nearly all that is written is audit rows, which gain little from compaction.
