@@ -39,7 +39,7 @@ type Store struct {
 	rows keylock.Set[store.Key]
 	// recent holds only synced rows, and is changed only under rows.
 	recent  *lru.Cache[store.Key, store.Row]
-	syncing atomic.Int64
+	writer  *writer
 	version atomic.Uint64
 }
 
@@ -54,9 +54,10 @@ func Open(dir string, opts Options) (s *Store, err error) {
 	if s.recent, err = lru.New[store.Key, store.Row](cachedRows); err != nil {
 		return nil, err
 	}
-	if s.db, err = s.openPebble(dir, opts); err != nil {
+	if s.db, err = openPebble(dir, opts); err != nil {
 		return nil, err
 	}
+	s.writer = newWriter(s.db)
 	return s, nil
 }
 
@@ -82,7 +83,7 @@ func (s *Store) List(_ context.Context, r store.Range) ([]store.Row, store.Now, 
 	if err := r.Check(); err != nil || r.After >= r.Before {
 		return nil, s.now(), err
 	}
-	it, err := s.db.NewIter(&pebble.IterOptions{
+	it, err := s.writer.iterate(&pebble.IterOptions{
 		LowerBound: append(pebbleKey(store.Key{Partition: r.Partition, Row: r.After}), 0),
 		UpperBound: pebbleKey(store.Key{Partition: r.Partition, Row: r.Before}),
 	})
@@ -94,10 +95,7 @@ func (s *Store) List(_ context.Context, r store.Range) ([]store.Row, store.Now, 
 		key := store.Key{Partition: r.Partition, Row: string(it.Key()[len(r.Partition)+1:])}
 		rows = append(rows, parseRow(key, bytes.Clone(it.Value())))
 	}
-	if err = it.Close(); err == nil && s.syncing.Load() > 0 {
-		err = s.db.LogData(nil, pebble.Sync)
-	}
-	return rows, s.now(), err
+	return rows, s.now(), it.Close()
 }
 
 // Commit implements [store.Store].
@@ -107,25 +105,23 @@ func (s *Store) Commit(_ context.Context, partition string, writes []store.Write
 	}
 	defer s.lock(partition, writes)()
 
-	batch := s.db.NewBatch()
-	defer batch.Close()
-	written := make([]store.Row, 0, len(writes))
-	for _, w := range writes {
-		row, err := s.stage(batch, store.Key{Partition: partition, Row: w.Row}, w)
-		if err != nil {
+	changes := make([]change, len(writes))
+	for i, w := range writes {
+		key := store.Key{Partition: partition, Row: w.Row}
+		if err := s.check(key, w.Expect); err != nil {
 			return err
 		}
-		if w.Expect != store.Unused {
-			written = append(written, row)
+		if changes[i].key = pebbleKey(key); !w.Delete {
+			changes[i].value = append(binary.BigEndian.AppendUint64(make([]byte, 0, versionBytes+len(w.Value)), s.version.Add(1)), w.Value...)
 		}
 	}
-	s.syncing.Add(1)
-	defer s.syncing.Add(-1)
-	if err := batch.Commit(pebble.Sync); err != nil {
-		return fmt.Errorf("embedded store: %w", err)
+	if err := s.writer.write(changes); err != nil {
+		return err
 	}
-	for _, row := range written {
-		s.remember(row)
+	for i, w := range writes {
+		if w.Expect != store.Unused {
+			s.remember(parseRow(store.Key{Partition: partition, Row: w.Row}, changes[i].value))
+		}
 	}
 	return nil
 }
@@ -148,22 +144,16 @@ func (s *Store) lock(partition string, writes []store.Write) (unlock func()) {
 	}
 }
 
-// stage adds a write to the batch if its condition holds, and returns the row as it will be.
-func (s *Store) stage(batch *pebble.Batch, key store.Key, w store.Write) (store.Row, error) {
-	if w.Expect != store.Unused {
-		row, err := s.read(key)
-		if err != nil {
-			return row, err
-		}
-		if row.Version != w.Expect && (w.Expect != store.Present || row.Version == store.Absent) {
-			return row, store.ErrConflict
-		}
+// check needs the row's lock.
+func (s *Store) check(key store.Key, expect store.Version) error {
+	if expect == store.Unused {
+		return nil
 	}
-	if w.Delete {
-		return store.Row{Key: key}, batch.Delete(pebbleKey(key), nil)
+	row, err := s.read(key)
+	if err == nil && row.Version != expect && (expect != store.Present || row.Version == store.Absent) {
+		return store.ErrConflict
 	}
-	stored := append(binary.BigEndian.AppendUint64(make([]byte, 0, versionBytes+len(w.Value)), s.version.Add(1)), w.Value...)
-	return parseRow(key, stored), batch.Set(pebbleKey(key), stored, nil)
+	return err
 }
 
 // read needs the row's lock.
@@ -196,5 +186,8 @@ func (s *Store) now() store.Now { return store.NowWithin(s.clock(), time.Millise
 func pebbleKey(key store.Key) []byte { return []byte(key.Partition + "/" + key.Row) }
 
 func parseRow(key store.Key, stored []byte) store.Row {
+	if stored == nil {
+		return store.Row{Key: key}
+	}
 	return store.Row{Key: key, Version: store.Version(stored[:versionBytes]), Value: stored[versionBytes:]}
 }

@@ -21,16 +21,7 @@ type Options struct {
 	Log   *slog.Logger
 }
 
-// syncSpacing lets a crowd of commits share fewer syncs. A lone commit never waits.
-func (s *Store) syncSpacing() time.Duration {
-	const crowd = 8
-	if s.syncing.Load() > crowd {
-		return 750 * time.Microsecond
-	}
-	return 0
-}
-
-func (s *Store) openPebble(dir string, opts Options) (*pebble.DB, error) {
+func openPebble(dir string, opts Options) (*pebble.DB, error) {
 	options := &pebble.Options{
 		FS:           presizedLogs{cmp.Or(opts.FS, vfs.Default)},
 		MemTableSize: memTableBytes,
@@ -40,7 +31,6 @@ func (s *Store) openPebble(dir string, opts Options) (*pebble.DB, error) {
 		// Nearly all that is written is audit rows, which gain little from compaction.
 		L0CompactionThreshold: 12,
 		L0StopWritesThreshold: 48,
-		WALMinSyncInterval:    s.syncSpacing,
 		// Pinned, so that a new Pebble never rewrites users' files unasked.
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 	}
