@@ -293,7 +293,7 @@ components:
       required: [owner]
       properties:
         group: {$ref: "#/components/schemas/Name"}
-        lock: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Needed only without group."}
+        lock: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Needed without group. With one, it also frees a lock from a call to the gate that failed."}
         owner: {$ref: "#/components/schemas/Name"}
     AcquireRequest:
       type: object

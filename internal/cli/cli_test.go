@@ -217,6 +217,13 @@ func TestTheShellCompletesCommandsFlagsAndNames(t *testing.T) {
 	assert.Contains(t, s.expect(0, "__complete", "key", "create", "--role", ""), "operator\n")
 }
 
+func TestARefusedLockRunLeavesTheOwnersOtherGrantAlone(t *testing.T) {
+	s, _ := newShell(t, "")
+	s.run("lock acquire job --owner reused --ttl 1h --work monday")
+	assert.Contains(t, s.fail(1, "lock run job --owner reused --work tuesday -- go version"), "give each execution its own owner")
+	s.run("lock renew job --owner reused")
+}
+
 func TestAMisspeltCommandGetsAHint(t *testing.T) {
 	s := shell{T: t}
 	assert.Contains(t, s.fail(1, "stauts"), "\n  status")

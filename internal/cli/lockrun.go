@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func (r *lockRun) run(ctx context.Context, cmd *exec.Cmd) error {
 		return err
 	}
 	status, err := r.supervise(ctx, cmd, grant)
-	if why := r.giveBack(ctx); err == nil && (why.Code == lock.CodeBroken || why.Code == lock.CodeVoided) {
+	if why := r.giveBack(ctx); err == nil && slices.Contains([]lock.Code{lock.CodeBroken, lock.CodeVoided, lock.CodeExpired}, why.Code) {
 		err = fmt.Errorf("%w before the command ended: %s", supervise.ErrLost, why.Reason)
 	}
 	switch {
@@ -104,7 +105,10 @@ func (r *lockRun) take(ctx context.Context) (grant, error) {
 		case errors.Is(err, errNoAnswer) && failures < patience:
 			failures++
 		case err != nil:
-			r.giveBack(ctx)
+			// After a plain refusal it holds nothing, and another run may be using the same owner.
+			if waiting || failures > 0 {
+				r.giveBack(ctx)
+			}
 			return g, err
 		case g.Decision == gate.Skip:
 			return g, exitError{exitRefused, errors.New("not started: " + g.Reason)}

@@ -16,7 +16,8 @@ import (
 	"github.com/signalbox-hq/signalbox/witness"
 )
 
-// Completion says that a run has ended. Lock is needed only without Group.
+// Completion says that a run has ended. Lock is needed without Group, and
+// otherwise frees a lock that was granted in a call that then failed.
 type Completion struct {
 	Group, Lock, Owner string
 }
@@ -72,8 +73,10 @@ func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req
 	outcome := lock.Outcome{Code: CodeNotAdmitted, Reason: names.Quote(req.Owner) + " has no admission in group " + names.Quote(g.Name()) + ": it has ended, or was never made."}
 	var events []event.Event
 	switch {
-	case released.Code == lock.CodeVoided, run.State == witness.TurnedAway:
-		return outcome, nil // it stays listed for replay
+	case released.Code == lock.CodeVoided:
+		return released.Outcome, nil // it stays listed for replay
+	case run.State == witness.TurnedAway:
+		return outcome, nil // and so does this
 	case released.Code == lock.CodeBroken, released.Code == lock.CodeExpired:
 		outcome = released.Outcome
 	case released.OK(), run.State == witness.Admitted && !record.Now.Reached(run.Until):

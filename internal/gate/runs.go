@@ -67,8 +67,6 @@ func (s *Service) stateOf(ctx context.Context, g *witness.Group, record *witness
 func judge(g *witness.Group, run witness.Run, locks lock.Standing, now store.Now) witness.RunState {
 	admitted := run.State == witness.Admitted
 	switch {
-	case !run.IsLive():
-		return run.State
 	case locks.Voided, admitted && run.Epoch < g.Epoch() && (locks.Holds || run.Until.After(g.Since())):
 		if admitted {
 			return witness.Voided
