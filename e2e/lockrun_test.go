@@ -20,9 +20,9 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/api/apitest"
 )
 
-// stubborn leaves the work to a grandchild that ignores requests to stop, and
-// that has a process group of its own, as under timeout(1).
-const stubborn = `bash -c 'set -m; (trap "" TERM; echo started; sleep 600; echo too late) & wait' & wait`
+// stubborn leaves the work to the child of an orphan. It ignores requests to
+// stop, and has a process group of its own, as under timeout(1).
+const stubborn = `(bash -c 'set -m; (trap "" TERM; echo started; sleep 600; echo too late) & wait' &); sleep 600`
 
 const diedOfSignal = -1
 

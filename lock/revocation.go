@@ -71,7 +71,7 @@ func (c *change) notHolding(owner string) Outcome {
 	case CodeBroken:
 		return Outcome{code, c.title() + " was taken from " + names.Quote(owner) + " by an operator; the audit log says who and why."}
 	case CodeExpired:
-		return Outcome{code, c.title() + " is not held by " + names.Quote(owner) + ", which did not ask again in time."}
+		return Outcome{code, c.title() + " is not held by " + names.Quote(owner) + ", whose lease has ended."}
 	default:
 		return Outcome{CodeNotHolder, c.title() + " is not held by " + names.Quote(owner) + ": it was released, its lease ended, or it was never granted."}
 	}
@@ -90,7 +90,7 @@ func (s Standing) And(other Standing) Standing {
 
 func (s *state) standing(owner string) Standing {
 	loss := s.loss(owner, true)
-	return Standing{Holds: s.sharedWith(owner) != nil, Waits: s.waiter(owner) != nil, Voided: loss == CodeVoided, Expired: loss == CodeExpired}
+	return Standing{Holds: s.sharedWith(owner) != nil, Waits: s.waiter(owner) != nil, Voided: loss == CodeVoided, Expired: loss == CodeExpired || loss == CodeNotWaiting}
 }
 
 // forgive drops an owner's revocations when it has come back after an expiry.

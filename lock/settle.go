@@ -58,7 +58,7 @@ func (c *change) settleWaiter(w Waiter, known epochs) (ended bool) {
 		c.revoke(w.Owner, "", CodeVoided, w.LapsesAt)
 		c.dismiss(w, "group "+names.Quote(w.Scope.Group)+" failed over")
 	case c.now.Reached(w.LapsesAt):
-		c.revoke(w.Owner, "", CodeExpired, w.LapsesAt)
+		c.revoke(w.Owner, "", CodeNotWaiting, w.LapsesAt)
 		c.dismiss(w, "it stopped asking")
 	default:
 		return false

@@ -75,8 +75,8 @@ func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req
 	switch {
 	case released.Code == lock.CodeVoided:
 		return released.Outcome, nil // it stays listed for replay
-	case run.State == witness.TurnedAway:
-		return outcome, nil // and so does this
+	case run.State == witness.TurnedAway, released.Code == "" && released.Standing.Expired:
+		return outcome, nil // and so does one that never ran, or whose child fell silent
 	case released.Code == lock.CodeBroken, released.Code == lock.CodeExpired:
 		outcome = released.Outcome
 	case released.OK(), run.State == witness.Admitted && !record.Now.Reached(run.Until):

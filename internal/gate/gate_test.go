@@ -214,6 +214,25 @@ func TestRunsThatFellSilentBeforeAFailoverAreListed(t *testing.T) {
 	})
 }
 
+func TestAWaitThatLapsedDoesNotSpoilACompletion(t *testing.T) {
+	b := newBox(t, storetest.Embedded(t), gate.Config{})
+	b.admit(east, "other", withLock("second"))
+	b.admit(east, "run", nightly)
+	b.expect("wait busy", east, "run", withLock("second"), waiting)
+	b.Clock.Advance(6 * time.Minute)
+	assert.Equal(t, lock.CodeOK, b.done("run"))
+}
+
+func TestARepeatedCompletionDoesNotHideAChildThatFellSilent(t *testing.T) {
+	b := newBox(t, storetest.Embedded(t), gate.Config{})
+	b.admit(east, "parent", nightly)
+	b.admit("", "child", nightly, parent("parent"), withoutGroup)
+	b.done("parent")
+	b.Clock.Advance(ttl + time.Second)
+	b.done("parent")
+	assert.Equal(t, []string{"parent"}, b.runs(witness.Expired))
+}
+
 func TestAVoidedRunIsListedHoweverLongTheTimersWereDown(t *testing.T) {
 	b := newBox(t, storetest.Embedded(t), gate.Config{})
 	b.admit(east, "holder", nightly)

@@ -15,11 +15,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// guardScript reads the command's id, and kills it with its descendants when its
-// input closes. That happens however this process ends, even by SIGKILL.
+// guardScript reads the command's id, and kills it with its group and their
+// descendants when its input closes. That happens however this process ends,
+// even by SIGKILL.
 const guardScript = `
-stop() { kill -s STOP "$1"; for child in $(pgrep -P "$1"); do stop "$child"; done; kill -s KILL -- "-$1" "$1"; }
-read -r command && { read -r _; stop "$command"; }`
+stop() { kill -s STOP "$1"; for child in $(pgrep -P "$1"); do stop "$child"; done; kill -s KILL "$1"; }
+read -r command || exit
+read -r _
+kill -s STOP -- "-$command"
+for member in $(pgrep -g "$command") "$command"; do stop "$member"; done
+kill -s KILL -- "-$command"`
 
 // family is a command's process group, together with the descendants that have
 // left it, as those under timeout(1) do.
