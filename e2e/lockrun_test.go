@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -114,7 +115,14 @@ func TestLockRunStopsEverythingWhenTheLockIsLost(t *testing.T) {
 }
 
 func TestACommandDoesNotOutliveALockRunThatIsKilled(t *testing.T) {
-	job := embeddedSite(t).serve().lockRun("", stubborn).expectLine("started")
+	t.Parallel()
+	c := embeddedSite(t).serve()
+	job := c.lockRun("--ttl 6s", stubborn).expectLine("started")
+	// The command can speak before its guard has been told of it. A renewal comes after both.
+	require.Eventually(t, func() bool {
+		reply, err := apitest.Call[api.LocksReply](c.Client, "/locks?name=job", "")
+		return err == nil && slices.ContainsFunc(reply.Locks[0].Holders, func(h api.Holder) bool { return h.ExpiresAt.Sub(h.Since) > 7*time.Second })
+	}, time.Minute, 50*time.Millisecond)
 	require.NoError(t, job.cmd.Process.Kill())
 	assert.Empty(t, job.finish(diedOfSignal))
 }

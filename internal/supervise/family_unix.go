@@ -17,14 +17,15 @@ import (
 
 // guardScript reads the command's id, and kills it with its group and their
 // descendants when its input closes. That happens however this process ends,
-// even by SIGKILL.
+// even by SIGKILL. It finds them all before it signals any, since a process
+// whose parent has died cannot be found.
 const guardScript = `
-stop() { kill -s STOP "$1"; for child in $(pgrep -P "$1"); do stop "$child"; done; kill -s KILL "$1"; }
+tree() { echo "$1"; for child in $(pgrep -P "$1"); do tree "$child"; done; }
 read -r command || exit
 read -r _
-kill -s STOP -- "-$command"
-for member in $(pgrep -g "$command") "$command"; do stop "$member"; done
-kill -s KILL -- "-$command"`
+for pid in $(for member in "$command" $(pgrep -g "$command"); do tree "$member"; done); do
+	kill -s KILL -- "-$pid" "$pid"
+done`
 
 // family is a command's process group, together with the descendants that have
 // left it, as those under timeout(1) do.
