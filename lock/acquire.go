@@ -180,12 +180,15 @@ func (c *change) keepWaiting(req Request, w *Waiter) Outcome {
 }
 
 func (c *change) queue(req Request) Outcome {
-	policy := cmp.Or(req.IfBusy, c.rules.IfBusy)
-	twin := find(c.Waiters, func(w *Waiter) bool { return w.Work == req.Work && names.Same(w.Pipeline, req.Pipeline) })
+	policy := c.rules.policyFor(req)
+	var twin *Waiter
+	if policy == Coalesce {
+		twin = find(c.Waiters, func(w *Waiter) bool { return w.Work == req.Work && names.Same(w.Pipeline, req.Pipeline) })
+	}
 	switch {
 	case policy == Skip, req.Probe:
 		return c.skip(req, Outcome{CodeBusy, c.busy()})
-	case policy == Coalesce && twin != nil:
+	case twin != nil:
 		c.dirty = c.dirty || !twin.StandsIn
 		twin.StandsIn = true
 		return c.skip(req, Outcome{CodeCoalesced, c.busy() + " " + names.Quote(twin.Owner) + " is already waiting to do the same work."})

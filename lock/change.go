@@ -106,8 +106,6 @@ func (c *change) verify(proof Proof) (*Holder, Outcome, error) {
 
 func (c *change) extend(h *Holder, ttlSeconds int64) {
 	h.TTLSeconds = ttlSeconds
-	if until := c.now.Deadline(time.Duration(ttlSeconds) * time.Second); until.After(h.ExpiresAt) {
-		h.ExpiresAt = until
-	}
+	h.ExpiresAt = c.now.Extend(h.ExpiresAt, time.Duration(ttlSeconds)*time.Second)
 	c.dirty = true
 }

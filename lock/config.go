@@ -63,6 +63,8 @@ func (c Config) Validate(path fault.Path, problems *fault.Problems) {
 	}
 }
 
+func (r Rules) policyFor(req Request) Policy { return cmp.Or(req.IfBusy, r.IfBusy) }
+
 func (r Rules) withDefaults() Rules {
 	r.Capacity = cmp.Or(r.Capacity, 1)
 	r.IfBusy = cmp.Or(r.IfBusy, Skip)

@@ -1,7 +1,6 @@
 package lock
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -57,13 +56,16 @@ func (s *Service) Resolve(req Request) (Request, error) {
 
 // PolicyOf returns what happens to a request that finds its lock busy.
 func (s *Service) PolicyOf(req Request) Policy {
-	return cmp.Or(req.IfBusy, s.specOf(req.Lock).rules.IfBusy)
+	return s.specOf(req.Lock).rules.policyFor(req)
 }
 
 // Acquire grants the lock, queues the caller or turns it away. For a holder it renews the lease.
 func (s *Service) Acquire(ctx context.Context, by event.Actor, req Request) (result Result, err error) {
-	if req, err = s.Resolve(req); err != nil || req.Lock == "" {
-		return result, cmp.Or(names.Required("lock", req.Lock), err)
+	if err := names.Required("lock", req.Lock); err != nil {
+		return result, err
+	}
+	if req, err = s.Resolve(req); err != nil {
+		return result, err
 	}
 	err = s.update(ctx, s.target(req.Lock, by, req.Scope), func(c *change, _ *store.Tx) (err error) {
 		if result, err = c.acquire(req); err == nil && result.OK() {

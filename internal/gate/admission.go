@@ -144,9 +144,7 @@ func (a *admission) enter(ctx context.Context, answer Answer) (Answer, error) {
 func (a *admission) admit(ctx context.Context, answer Answer) (Answer, error) {
 	run := &a.run.Value
 	if a.req.Lock == "" {
-		if until := a.run.Now.Deadline(time.Duration(a.req.TTLSeconds) * time.Second); until.After(run.Until) {
-			run.Until = until
-		}
+		run.Until = a.run.Now.Extend(run.Until, time.Duration(a.req.TTLSeconds)*time.Second)
 		answer.ExpiresAt = run.Until
 		answer.Reason = names.Quote(a.req.Owner) + " may run until " + names.Time(run.Until) + "."
 	}

@@ -84,5 +84,13 @@ func NowWithin(t time.Time, step time.Duration) Now {
 // Deadline returns a time that is certainly d or more away.
 func (n Now) Deadline(d time.Duration) time.Time { return n.Latest.Add(d) }
 
+// Extend is [Now.Deadline] for something that already has one, which never moves earlier.
+func (n Now) Extend(deadline time.Time, d time.Duration) time.Time {
+	if next := n.Deadline(d); next.After(deadline) {
+		return next
+	}
+	return deadline
+}
+
 // Reached reports whether t has certainly come.
 func (n Now) Reached(t time.Time) bool { return !n.Earliest.Before(t) }

@@ -12,8 +12,8 @@ const memTableBytes = 4 << 20
 
 // presizedLogs fills each new write-ahead log with zeros, as PostgreSQL does.
 // Syncing a file that grows also syncs the file system's journal, which takes
-// twice as long. Pebble avoids that by reusing old logs, but has none for the
-// first several megabytes after a start. It reads zeros as the end of a log.
+// up to twice as long. Pebble avoids that by reusing old logs, but has none for
+// the first several megabytes after a start. It reads zeros as the end of a log.
 type presizedLogs struct{ vfs.FS }
 
 func (fs presizedLogs) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
