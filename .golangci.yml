@@ -38,13 +38,15 @@ linters:
         layer-0:
           list-mode: lax
           files:
-            - "**/internal/{event,fault,keylock,names,store}/**"
+            - "**/internal/{coalesce,engine,event,fault,keylock,names,store}/**"
             - "!**/storetest/**"
             - "!$test"
           deny: &own-packages
             - pkg: github.com/signalbox-hq/signalbox
               desc: imports never point to a higher layer, and domains never import each other
           allow: &layer-0
+            - github.com/signalbox-hq/signalbox/internal/coalesce$
+            - github.com/signalbox-hq/signalbox/internal/engine$
             - github.com/signalbox-hq/signalbox/internal/event$
             - github.com/signalbox-hq/signalbox/internal/fault$
             - github.com/signalbox-hq/signalbox/internal/keylock$
@@ -61,7 +63,7 @@ linters:
         layers-2-and-3:
           list-mode: lax
           files:
-            - "**/internal/{gate,app,config}/**"
+            - "**/internal/{gate,factory,app,config}/**"
             - "!$test"
           deny:
             - {pkg: github.com/signalbox-hq/signalbox/internal/api, desc: it is in layer 4}
@@ -72,7 +74,7 @@ linters:
         layer-2:
           list-mode: lax
           files:
-            - "**/internal/gate/**"
+            - "**/internal/{gate,factory}/**"
             - "!$test"
           deny:
             - {pkg: github.com/signalbox-hq/signalbox/internal/app, desc: it is in layer 3}

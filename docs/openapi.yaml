@@ -101,7 +101,7 @@ paths:
       operationId: gate
       summary: Ask whether a run may start
       description: >-
-        Send group and region, or lock, or all three. Asking again renews.
+        Send group with region or factory, or lock, or both. Asking again renews.
       x-role: pipeline
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/GateRequest"}}}}
       responses:
@@ -116,6 +116,18 @@ paths:
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/DoneRequest"}}}}
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /gate/decisions:
+    get:
+      operationId: decisions
+      summary: List what was decided about an engine's run
+      x-role: reader
+      parameters:
+        - {name: owner, in: query, required: true, schema: {type: string}, description: "The run id."}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Decisions"}}}}
         default: {$ref: "#/components/responses/Error"}
   /waits/{ticket}:
     get:
@@ -211,6 +223,47 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Discard"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /engines:
+    get:
+      operationId: listEngines
+      summary: Ask each engine whether it can be used
+      x-role: reader
+      parameters:
+        - {name: name, in: query, schema: {type: string}, description: "Only this engine."}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Engines"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/running:
+    post:
+      operationId: running
+      summary: Ask whether a pipeline has another run that is queued or in progress
+      description: >-
+        An engine that does not answer is a 503, and a pipeline that does not exist a 404.
+      x-role: reader
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RunningRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Running"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/start:
+    post:
+      operationId: start
+      summary: Start a pipeline once for an id
+      description: >-
+        After a 503, send the same id again.
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/StartRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Start"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/cancel:
+    post:
+      operationId: cancel
+      summary: Cancel a run and its children
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/CancelRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Cancel"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /audit:
     get:
       operationId: audit
@@ -262,12 +315,19 @@ components:
       nullable: true
       enum: [skip, wait, coalesce, "", null]
       description: The lock's own setting if not given, which is skip by default.
+    EngineName: {allOf: [{$ref: "#/components/schemas/Name"}], description: "An engine's name in the configuration."}
+    FactoryName: {allOf: [{$ref: "#/components/schemas/Name"}], description: "A factory's or workspace's name in Azure."}
+    OnRerun:
+      type: string
+      nullable: true
+      enum: [alert, cancel, "", null]
+      description: What to do with a rerun of this run that skips the gate and would be turned away. The default is alert.
     RunState: {type: string, enum: [admitted, waiting, turned_away, voided, expired]}
     Code:
       type: string
       description: Why the answer is what it is. More may be added.
       enum: [ok, admitted, observed, standby, draining, busy, queue_full, coalesced, wait_timeout,
-             not_waiting, not_holder, not_admitted, stale_token, expired, broken, voided]
+             not_waiting, not_holder, not_admitted, stale_token, expired, broken, voided, error]
     Next: {type: string, nullable: true, description: "Pass it as after; null at the end. A page can be short, or empty, and not be the last."}
     WaitReply:
       oneOf: [{$ref: "#/components/schemas/Gate"}, {$ref: "#/components/schemas/Acquire"}]
@@ -277,16 +337,19 @@ components:
       required: [owner]
       properties:
         group: {$ref: "#/components/schemas/Name"}
-        region: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Letter case and spaces are ignored. A caller that is bound to a region can leave it out."}
+        region: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Letter case and spaces are ignored. Not needed with factory or engine, or from a caller that is bound to a region."}
         lock: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Any text. Letter case is ignored."}
-        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Names one execution, and is never reused."}
-        ttlSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "Required unless the lock's configuration has it."}
+        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Names one execution, and is never reused. With an engine, its run id."}
+        ttlSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "Required unless the lock's configuration has it or the grant follows a run. Then it counts only if the engine never knew the run, and is 12 hours by default."}
         ifBusy: {$ref: "#/components/schemas/IfBusy"}
         block: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "Answer a wait with 202 and a Location."}
         maxWaitSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "How long to wait at most; the lock's maxWait if not given."}
         pipeline: {$ref: "#/components/schemas/Name"}
         work: {allOf: [{$ref: "#/components/schemas/Name"}], description: "The window or business date, for coalescing and checkpoints."}
         parent: {allOf: [{$ref: "#/components/schemas/Name"}], description: "An owner whose grant to share."}
+        engine: {$ref: "#/components/schemas/EngineName"}
+        factory: {$ref: "#/components/schemas/FactoryName"}
+        onRerun: {$ref: "#/components/schemas/OnRerun"}
     DoneRequest:
       type: object
       additionalProperties: false
@@ -301,14 +364,17 @@ components:
       required: [lock, owner]
       properties:
         lock: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Any text. Letter case is ignored."}
-        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Names one execution, and is never reused."}
-        ttlSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "Required unless the lock's configuration has it."}
+        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "Names one execution, and is never reused. With an engine, its run id."}
+        ttlSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "Required unless the lock's configuration has it or the grant follows a run. Then it counts only if the engine never knew the run, and is 12 hours by default."}
         ifBusy: {$ref: "#/components/schemas/IfBusy"}
         block: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "Answer a wait with 202 and a Location."}
         maxWaitSeconds: {allOf: [{$ref: "#/components/schemas/Seconds"}], description: "How long to wait at most; the lock's maxWait if not given."}
         pipeline: {$ref: "#/components/schemas/Name"}
         work: {allOf: [{$ref: "#/components/schemas/Name"}], description: "The window or business date, for coalescing and checkpoints."}
         parent: {allOf: [{$ref: "#/components/schemas/Name"}], description: "An owner whose grant to share."}
+        engine: {$ref: "#/components/schemas/EngineName"}
+        factory: {$ref: "#/components/schemas/FactoryName"}
+        onRerun: {$ref: "#/components/schemas/OnRerun"}
     RenewRequest:
       type: object
       additionalProperties: false
@@ -365,6 +431,8 @@ components:
         value: {$ref: "#/components/schemas/Text"}
         watermark: {$ref: "#/components/schemas/Text"}
         complete: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "The work is finished: drop its steps."}
+        engine: {$ref: "#/components/schemas/EngineName"}
+        factory: {$ref: "#/components/schemas/FactoryName"}
     DiscardRequest:
       type: object
       additionalProperties: false
@@ -372,6 +440,34 @@ components:
       properties:
         lock: {$ref: "#/components/schemas/Name"}
         work: {$ref: "#/components/schemas/Name"}
+        reason: {$ref: "#/components/schemas/Text"}
+    RunningRequest:
+      type: object
+      additionalProperties: false
+      required: [pipeline]
+      properties:
+        engine: {$ref: "#/components/schemas/EngineName"}
+        factory: {$ref: "#/components/schemas/FactoryName"}
+        pipeline: {$ref: "#/components/schemas/Name"}
+        owner: {allOf: [{$ref: "#/components/schemas/Name"}], description: "The caller's own run id, which does not count."}
+    StartRequest:
+      type: object
+      additionalProperties: false
+      required: [pipeline, id]
+      properties:
+        engine: {$ref: "#/components/schemas/EngineName"}
+        factory: {$ref: "#/components/schemas/FactoryName"}
+        pipeline: {$ref: "#/components/schemas/Name"}
+        id: {allOf: [{$ref: "#/components/schemas/Name"}], description: "The caller's name for this one run. It is remembered for 45 days."}
+        parameters: {type: object, nullable: true}
+    CancelRequest:
+      type: object
+      additionalProperties: false
+      required: [runId, reason]
+      properties:
+        engine: {$ref: "#/components/schemas/EngineName"}
+        factory: {$ref: "#/components/schemas/FactoryName"}
+        runId: {$ref: "#/components/schemas/Name"}
         reason: {$ref: "#/components/schemas/Text"}
     Gate:
       type: object
@@ -384,7 +480,7 @@ components:
         primary: {type: string, nullable: true}
         epoch: {type: integer, format: int64, nullable: true}
         token: {type: integer, format: int64, nullable: true, description: "The fencing token, if the caller has the lock."}
-        expiresAt: {type: string, format: date-time, nullable: true}
+        expiresAt: {type: string, format: date-time, nullable: true, description: "Null if there is no grant, or it follows a run."}
         position: {type: integer, format: int64, nullable: true, description: "The place in the queue, from 1."}
         holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
         checkpoint: {$ref: "#/components/schemas/Checkpoint"}
@@ -406,7 +502,7 @@ components:
         code: {$ref: "#/components/schemas/Code"}
         reason: {type: string, description: "The same, for people."}
         token: {type: integer, format: int64, nullable: true, description: "The fencing token, if the caller has the lock."}
-        expiresAt: {type: string, format: date-time, nullable: true}
+        expiresAt: {type: string, format: date-time, nullable: true, description: "Null if there is no grant, or it follows a run."}
         position: {type: integer, format: int64, nullable: true, description: "The place in the queue, from 1."}
         holders: {type: array, items: {$ref: "#/components/schemas/Holder"}}
         checkpoint: {$ref: "#/components/schemas/Checkpoint"}
@@ -416,7 +512,7 @@ components:
       required: [renewed, expiresAt, code, reason]
       properties:
         renewed: {type: boolean}
-        expiresAt: {type: string, format: date-time, nullable: true}
+        expiresAt: {type: string, format: date-time, nullable: true, description: "Null if there is no grant, or it follows a run."}
         code: {$ref: "#/components/schemas/Code"}
         reason: {type: string, description: "The same, for people."}
     Release:
@@ -451,12 +547,13 @@ components:
     Holder:
       type: object
       additionalProperties: false
-      required: [owner, token, since, expiresAt, pipeline, work, group, region, children]
+      required: [owner, token, since, expiresAt, engine, pipeline, work, group, region, children]
       properties:
         owner: {type: string}
         token: {type: integer, format: int64}
         since: {type: string, format: date-time}
-        expiresAt: {type: string, format: date-time, nullable: true}
+        expiresAt: {type: string, format: date-time, nullable: true, description: "Null if there is no grant, or it follows a run."}
+        engine: {type: string, nullable: true, description: "The engine whose run the grant follows."}
         pipeline: {type: string}
         work: {type: string}
         group: {type: string}
@@ -591,6 +688,78 @@ components:
       properties:
         runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
         next: {$ref: "#/components/schemas/Next"}
+    Decision:
+      type: object
+      additionalProperties: false
+      required: [time, decision, code, reason, started, engine, group, region, lock, pipeline, work, epoch, token, rerunOf]
+      properties:
+        time: {type: string, format: date-time}
+        decision: {type: string, enum: [run, skip, wait]}
+        code: {$ref: "#/components/schemas/Code"}
+        reason: {type: string}
+        started: {type: boolean, description: "It was told to run, now or earlier."}
+        engine: {type: string}
+        group: {type: string}
+        region: {type: string}
+        lock: {type: string}
+        pipeline: {type: string}
+        work: {type: string}
+        epoch: {type: integer, format: int64, nullable: true}
+        token: {type: integer, format: int64, nullable: true}
+        rerunOf: {type: string, nullable: true, description: "Set if this rerun skipped the gate, and Signalbox repeated that run's request for it."}
+    Decisions:
+      type: object
+      additionalProperties: false
+      required: [decisions, next]
+      properties:
+        decisions: {type: array, items: {$ref: "#/components/schemas/Decision"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Engine:
+      type: object
+      additionalProperties: false
+      required: [name, type, factory, healthy, problem]
+      properties:
+        name: {type: string}
+        type: {type: string, enum: [datafactory, synapse]}
+        factory: {type: string}
+        healthy: {type: boolean, description: "Its runs can be read. That does not show that its region can run any."}
+        problem: {type: string, nullable: true}
+    Engines:
+      type: object
+      additionalProperties: false
+      required: [engines, next]
+      properties:
+        engines: {type: array, items: {$ref: "#/components/schemas/Engine"}}
+        next: {$ref: "#/components/schemas/Next"}
+    EngineRun:
+      type: object
+      additionalProperties: false
+      required: [runId, status, since]
+      properties:
+        runId: {type: string}
+        status: {type: string, description: "The engine's own word."}
+        since: {type: string, format: date-time, nullable: true}
+    Running:
+      type: object
+      additionalProperties: false
+      required: [running, count, reason, runs]
+      properties:
+        running: {type: boolean}
+        count: {type: integer}
+        reason: {type: string}
+        runs: {type: array, items: {$ref: "#/components/schemas/EngineRun"}, description: "The oldest 100."}
+    Start:
+      type: object
+      additionalProperties: false
+      required: [runId]
+      properties:
+        runId: {type: string}
+    Cancel:
+      type: object
+      additionalProperties: false
+      required: [cancelling]
+      properties:
+        cancelling: {type: boolean, description: "False if the run and its children had ended."}
     Event:
       type: object
       additionalProperties: false

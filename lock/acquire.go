@@ -83,11 +83,14 @@ func (c *change) recognise(req Request) (known bool, err error) {
 	if err := c.by.SpeaksFor(claim.Scope.Region); err != nil {
 		return true, err
 	}
+	before := *claim
+	if claim.Inherited && !req.Inherited {
+		claim.Work, claim.Inherited = req.Work, false
+	}
 	if err := claim.checkRepeat(req.Claim); err != nil {
 		return true, err
 	}
-	before := *claim
-	claim.Work = cmp.Or(claim.Work, req.Work)
+	claim.Work, claim.Watch = cmp.Or(claim.Work, req.Work), cmp.Or(claim.Watch, req.Watch)
 	if req.Scope.Revision > claim.Scope.Revision {
 		claim.Scope, claim.Adopted = req.Scope, claim.Adopted || claim.Scope == Scope{}
 	}
@@ -101,6 +104,8 @@ func (c *Claim) checkRepeat(again Claim) error {
 	switch {
 	case differ(c.Scope.GroupID, again.Scope.GroupID):
 		return fault.New(fault.Conflict, "owner_reused", "owner %s already asked for this lock in group %s", names.Quote(c.Owner), names.Quote(c.Scope.Group))
+	case differ(c.Watch.Engine, again.Watch.Engine):
+		return fault.New(fault.Conflict, "owner_reused", "owner %s already asked for this lock as a run of %s", names.Quote(c.Owner), c.Watch.Engine)
 	case differ(c.Work, again.Work):
 		return fault.New(fault.Conflict, "owner_reused", "owner %s already asked for this lock for work %s; give each execution its own owner", names.Quote(c.Owner), names.Quote(c.Work))
 	}
@@ -114,7 +119,7 @@ func (c *change) decide(req Request) Outcome {
 		if !req.Poll {
 			c.extend(holder, req.TTLSeconds)
 		}
-		return Outcome{CodeOK, c.title() + " is already held by this owner, until " + names.Time(holder.ExpiresAt) + "."}
+		return Outcome{CodeOK, c.title() + " is already held by this owner, " + holder.term() + "."}
 	case c.shutsOut(req.Owner):
 		return c.notHolding(req.Owner)
 	case req.Poll && waiter == nil:
@@ -136,7 +141,7 @@ func (c *change) grant(req Request) Outcome {
 	// restored from a copy or replaced. It stays below 2^53 until the year 2255.
 	c.LastToken = max(c.LastToken+1, c.now.Earliest.UnixMicro())
 	h := c.addHolder(req, Holder{Claim: req.Claim, Token: c.LastToken})
-	reason := c.title() + " was granted to " + names.Quote(h.Owner) + " until " + names.Time(h.ExpiresAt) + "."
+	reason := c.title() + " was granted to " + names.Quote(h.Owner) + " " + h.term() + "."
 	c.record(event.LockGranted, h.Claim, h.Token, reason)
 	return Outcome{CodeOK, reason}
 }
@@ -156,6 +161,9 @@ func (c *change) share(req Request, parent Holder) Outcome {
 func (c *change) addHolder(req Request, h Holder) Holder {
 	// Neither a free lock nor a waiter's turn may be refused for the record's size.
 	c.grew = len(c.Holders) > 0 && c.waiter(req.Owner) == nil
+	if w := c.waiter(req.Owner); w != nil {
+		h.Watch = w.Watch
+	}
 	c.forgive(req.Owner)
 	c.removeWaiter(req.Owner)
 	h.Since = c.now.Earliest
@@ -226,15 +234,19 @@ func (c *change) busy() string {
 		return c.title() + " is kept for " + names.Quote(c.Waiters[0].Owner) + ", which asked first."
 	}
 	var named []string
+	var news string
 	for _, g := range grants[:min(len(grants), mostNamed)] {
 		who := names.Quote(g.Owner)
 		if g.Pipeline != "" {
 			who += " of pipeline " + names.Quote(g.Pipeline)
 		}
 		named = append(named, who+" since "+names.Time(g.Since))
+		if detail := c.reports[g.run()].Detail; detail != "" {
+			news += " Run " + names.Quote(g.Owner) + " " + strings.TrimSuffix(detail, ".") + "."
+		}
 	}
 	if len(grants) > mostNamed {
 		named = append(named, fmt.Sprintf("and %d more", len(grants)-mostNamed))
 	}
-	return c.title() + " is held by " + strings.Join(named, ", ") + "."
+	return c.title() + " is held by " + strings.Join(named, ", ") + "." + news
 }

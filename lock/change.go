@@ -43,6 +43,8 @@ type change struct {
 	spec
 	now store.Now
 	by  event.Actor
+	// reports is all that is known of the runs that claims follow.
+	reports Reports
 
 	events []event.Event
 	// dirty means that the state must be written; grew, that a caller added to it.

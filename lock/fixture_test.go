@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/internal/store/storetest"
@@ -52,7 +53,7 @@ func onEachStore(t *testing.T, test func(yard)) {
 // another returns a second instance on the same store.
 func (y yard) another() yard {
 	y.instance = y.Instance()
-	y.locks = lock.New(y.instance.DB, config, y.epochs)
+	y.locks = lock.New(y.instance.DB, config, y.epochs, engine.Set{})
 	return y
 }
 

@@ -33,7 +33,7 @@ func (c *change) renew(proof Proof, ttlSeconds int64) (Renewal, error) {
 		return Renewal{Outcome: refusal}, err
 	}
 	c.extend(h, cmp.Or(ttlSeconds, h.TTLSeconds))
-	return Renewal{Outcome{CodeOK, c.title() + " is held until " + names.Time(h.ExpiresAt) + "."}, h.ExpiresAt}, nil
+	return Renewal{Outcome{CodeOK, c.title() + " is held by " + names.Quote(h.Owner) + " " + h.term() + "."}, h.Lease()}, nil
 }
 
 func (c *change) release(proof Proof) (Outcome, error) {
@@ -86,7 +86,7 @@ func (c *change) breakGrants(req Break) []Grant {
 	for i, g := range broken {
 		for _, owner := range append([]string{g.Owner}, g.Children...) {
 			h := *c.holder(owner)
-			c.revoke(owner, h.Parent, CodeBroken, h.ExpiresAt)
+			c.revoke(owner, h.Parent, CodeBroken, c.latestEnd(h))
 			c.interrupt(h)
 		}
 		if i < eventsPerStep {

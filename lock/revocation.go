@@ -42,6 +42,15 @@ func (c *change) revoke(owner, parent string, code Code, end time.Time) {
 	c.Revoked = c.Revoked[max(0, len(c.Revoked)-maxRevocations):]
 }
 
+// latestEnd returns how long a holder might go on asking. A run has no end that
+// is known ahead, but none of its activities lasts longer than a week.
+func (c *change) latestEnd(h Holder) time.Time {
+	if h.Watch.Follows() {
+		return c.now.Extend(h.ExpiresAt, 7*24*time.Hour)
+	}
+	return h.ExpiresAt
+}
+
 // loss returns why owner, or with children a child of it, last lost a claim, or "".
 func (s *state) loss(owner string, children bool) (code Code) {
 	if len(s.Revoked) == 0 || owner == "" {

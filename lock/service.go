@@ -2,8 +2,12 @@ package lock
 
 import (
 	"context"
+	"maps"
 	"strings"
 
+	"golang.org/x/time/rate"
+
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
@@ -16,6 +20,10 @@ const (
 	// maxRecordBytes is as far as callers can grow a record. What is left below the
 	// store's limit is for changes that must never be refused.
 	maxRecordBytes = 512 << 10
+	// runTTLSeconds is the default lease of a run that its engine never knew, such as a Debug run.
+	runTTLSeconds = 12 * 60 * 60
+	// Waiters ask every few seconds, and so often may that lead to a question to an engine.
+	pollsPerSecond, pollsInBurst = 2, 20
 )
 
 // Witness tells which epoch a group is in.
@@ -27,13 +35,15 @@ type Witness interface {
 type Service struct {
 	db      *store.DB
 	witness Witness
+	engines Engines
+	polls   *rate.Limiter
 	// configured is keyed by folded name.
 	configured map[string]spec
 }
 
 // New returns a service for a configuration that has been validated.
-func New(db *store.DB, config Config, witness Witness) *Service {
-	s := &Service{db: db, witness: witness, configured: map[string]spec{}}
+func New(db *store.DB, config Config, witness Witness, engines Engines) *Service {
+	s := &Service{db: db, witness: witness, engines: engines, polls: rate.NewLimiter(pollsPerSecond, pollsInBurst), configured: map[string]spec{}}
 	for name, rules := range config {
 		s.configured[names.Fold(name)] = spec{name: name, rules: rules.withDefaults()}
 	}
@@ -47,6 +57,9 @@ func (s *Service) Resolve(req Request) (Request, error) {
 		req.IfBusy.check())
 	if req.TTLSeconds == 0 {
 		req.TTLSeconds = s.specOf(req.Lock).rules.TTLSeconds
+	}
+	if req.TTLSeconds == 0 && req.Watch.Follows() {
+		req.TTLSeconds = runTTLSeconds
 	}
 	if err == nil && req.TTLSeconds == 0 {
 		err = fault.Invalidf("ttlSeconds is required, in the call or in the lock's configuration: say how long this run may take")
@@ -67,13 +80,37 @@ func (s *Service) Acquire(ctx context.Context, by event.Actor, req Request) (res
 	if req, err = s.Resolve(req); err != nil {
 		return result, err
 	}
-	err = s.update(ctx, s.target(req.Lock, by, req.Scope), func(c *change, _ *store.Tx) (err error) {
+	t := s.target(req.Lock, by, req.Scope)
+	result, obstacles, err := s.tryAcquire(ctx, t, req, true)
+	if len(obstacles) == 0 || err != nil {
+		return result, err
+	}
+	// Holders are asked about first, and then the waiters that the lock would be kept for.
+	asking, cancel := context.WithTimeout(ctx, engine.Patience)
+	defer cancel()
+	t.reports = s.engines.Status(asking, obstacles)
+	if result, obstacles, err = s.tryAcquire(ctx, t, req, true); len(obstacles) == 0 || err != nil {
+		return result, err
+	}
+	maps.Copy(t.reports, s.engines.Status(asking, obstacles))
+	result, _, err = s.tryAcquire(ctx, t, req, false)
+	return result, err
+}
+
+// tryAcquire decides, unless it may return runs to ask about first and there are some.
+func (s *Service) tryAcquire(ctx context.Context, t target, req Request, mayAsk bool) (result Result, obstacles []engine.Ref, err error) {
+	err = s.update(ctx, t, func(c *change, _ *store.Tx) (err error) {
+		obstacles = c.obstacles(req)
+		if mayAsk && len(obstacles) > 0 && (c.waiter(req.Owner) == nil || s.polls.AllowN(c.now.Earliest, 1)) {
+			return nil
+		}
+		obstacles = nil
 		if result, err = c.acquire(req); err == nil && result.OK() {
 			result.Checkpoint, err = s.checkpoint(ctx, c.state, result.Holder.Work)
 		}
 		return err
 	})
-	return result, err
+	return result, obstacles, err
 }
 
 // Renew extends a lease to ttlSeconds from now, or if that is zero by as much as last time.

@@ -15,7 +15,7 @@ type epochs map[string]int64
 // out-of-date knowledge can spare a void claim but never end a valid one.
 func (e epochs) voids(s Scope) bool { return s.Epoch < e[s.GroupID] }
 
-// settle ends what time and failovers have ended. It stops at limit events, so
+// settle ends what time, failovers and engines have ended. It stops at limit events, so
 // that they fit one write, and reports whether it got to the end.
 func (c *change) settle(known epochs, limit int) (settled bool) {
 	defer func(by event.Actor) { c.by = by }(c.by)
@@ -23,7 +23,7 @@ func (c *change) settle(known epochs, limit int) (settled bool) {
 
 	c.Revoked = slices.DeleteFunc(c.Revoked, func(r revocation) bool { return c.now.Reached(r.Until) })
 	for i := 0; i < len(c.Holders) && len(c.events) < limit; {
-		if !c.settleHolder(c.Holders[i], known) {
+		if !c.settleHolder(&c.Holders[i], known) {
 			i++
 		}
 	}
@@ -35,21 +35,28 @@ func (c *change) settle(known epochs, limit int) (settled bool) {
 	return len(c.events) < limit
 }
 
-func (c *change) settleHolder(h Holder, known epochs) (ended bool) {
+func (c *change) settleHolder(h *Holder, known epochs) (ended bool) {
 	switch {
 	case known.voids(h.Scope):
-		c.revoke(h.Owner, h.Parent, CodeVoided, h.ExpiresAt)
+		c.revoke(h.Owner, h.Parent, CodeVoided, c.latestEnd(*h))
 		c.record(event.LockVoided, h.Claim, h.Token, fmt.Sprintf("%s was taken from %s: group %s has failed over since epoch %d. That run may still be writing.",
-			c.title(), names.Quote(h.Owner), names.Quote(h.Scope.Group), h.Scope.Epoch)).Alert = c.now.Reached(h.ExpiresAt)
+			c.title(), names.Quote(h.Owner), names.Quote(h.Scope.Group), h.Scope.Epoch)).Alert = !h.Watch.Follows() && c.now.Reached(h.ExpiresAt)
+		c.interrupt(*h)
+	case h.Watch.Follows():
+		return c.settleFollower(h)
 	case c.now.Reached(h.ExpiresAt):
-		c.revoke(h.Owner, h.Parent, CodeExpired, h.ExpiresAt)
-		c.record(event.LockExpired, h.Claim, h.Token, fmt.Sprintf("%s was never released by %s, whose lease ended at %s. That run may still be writing.",
-			c.title(), names.Quote(h.Owner), names.Time(h.ExpiresAt))).Alert = true
+		c.expire(*h, "")
 	default:
 		return false
 	}
-	c.interrupt(h)
 	return true
+}
+
+func (c *change) expire(h Holder, more string) {
+	c.revoke(h.Owner, h.Parent, CodeExpired, h.ExpiresAt)
+	c.record(event.LockExpired, h.Claim, h.Token, fmt.Sprintf("%s was never released by %s, whose lease ended at %s%s. That run may still be writing.",
+		c.title(), names.Quote(h.Owner), names.Time(h.ExpiresAt), more)).Alert = true
+	c.interrupt(h)
 }
 
 func (c *change) settleWaiter(w Waiter, known epochs) (ended bool) {
@@ -57,6 +64,8 @@ func (c *change) settleWaiter(w Waiter, known epochs) (ended bool) {
 	case known.voids(w.Scope):
 		c.revoke(w.Owner, "", CodeVoided, w.LapsesAt)
 		c.dismiss(w, "group "+names.Quote(w.Scope.Group)+" failed over")
+	case c.reports[w.run()].Ended():
+		c.dismiss(w, "it "+c.reports[w.run()].Detail)
 	case c.now.Reached(w.LapsesAt):
 		c.revoke(w.Owner, "", CodeNotWaiting, w.LapsesAt)
 		c.dismiss(w, "it stopped asking")

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
+	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
@@ -38,6 +40,11 @@ type Claim struct {
 	Scope Scope  `json:"scope,omitzero"`
 	// Adopted means that the claim was made without a scope, and the gate added one.
 	Adopted bool `json:"adopted,omitzero"`
+	// Watch is set if Owner is the id of a run, for as long as which the claim lasts.
+	Watch engine.Watch `json:"watch,omitzero"`
+	// Inherited means that the claim was copied from an earlier run, so that the
+	// owner's own request overrules it.
+	Inherited bool `json:"inherited,omitzero"`
 }
 
 // Scope ties a claim made through the gate to one epoch of a group.
@@ -58,11 +65,27 @@ type Holder struct {
 	Parent string    `json:"parent,omitzero"`
 	Token  int64     `json:"token"`
 	Since  time.Time `json:"since"`
-	// ExpiresAt never moves earlier.
+	// ExpiresAt never moves earlier. With a Watch it counts only for a run that the engine never knew.
 	ExpiresAt  time.Time `json:"expiresAt"`
 	TTLSeconds int64     `json:"ttlSeconds"`
 	// Finished is set once Work has been completed.
 	Finished bool `json:"finished,omitzero"`
+}
+
+// Lease returns when the grant ends by itself, or zero if it follows a run.
+func (h Holder) Lease() time.Time {
+	if h.Watch.Follows() {
+		return time.Time{}
+	}
+	return h.ExpiresAt
+}
+
+// term completes a sentence about how long the grant lasts.
+func (h Holder) term() string {
+	if h.Watch.Follows() {
+		return "for as long as that run goes on"
+	}
+	return "until " + names.Time(h.ExpiresAt)
 }
 
 // Waiter is an owner in a lock's queue.
@@ -122,12 +145,12 @@ func (s *state) grants() []Grant {
 // due returns when something next ends by itself, or zero if nothing will.
 func (s *state) due() (due time.Time) {
 	consider := func(t time.Time) {
-		if due.IsZero() || t.Before(due) {
+		if !t.IsZero() && (due.IsZero() || t.Before(due)) {
 			due = t
 		}
 	}
 	for _, h := range s.Holders {
-		consider(h.ExpiresAt)
+		consider(h.Lease())
 	}
 	for _, w := range s.Waiters {
 		consider(w.LapsesAt)

@@ -16,7 +16,8 @@ type target struct {
 	name string
 	by   event.Actor
 	// scope, if set, spares a read of its group's epoch.
-	scope Scope
+	scope   Scope
+	reports Reports
 }
 
 func homeOf(name string) store.Home { return store.HomeOf(names.Fold(name)) }
@@ -38,11 +39,14 @@ func (s *Service) update(ctx context.Context, t target, decide func(*change, *st
 				return err
 			}
 			c := s.begin(&record, t.name, t.by)
+			c.reports = t.reports
+			watched := c.watched()
 			if settled = c.settle(known, eventsPerStep); settled {
 				if err := decide(c, tx); err != nil {
 					return err
 				}
 			}
+			stageWatchlist(tx, c, watched)
 			return stage(tx, &record, c)
 		})
 		if err != nil {

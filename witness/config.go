@@ -2,7 +2,6 @@ package witness
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -12,9 +11,6 @@ import (
 )
 
 const defaultDrainTimeout = time.Hour
-
-// Group names travel in paths, and both kinds of name in commands that people paste.
-var plainName = regexp.MustCompile(`^[\p{L}\p{N}]([\p{L}\p{M}\p{N} ._-]{0,62}[\p{L}\p{M}\p{N}])?$`)
 
 // Config holds the groups by name.
 type Config map[string]GroupConfig
@@ -29,6 +25,8 @@ type GroupConfig struct {
 // RegionConfig describes one region of a group.
 type RegionConfig struct {
 	Name string `json:"name"`
+	// Engine names the factory or workspace that runs the region's pipelines.
+	Engine string `json:"engine"`
 }
 
 // FailoverConfig says how a group's primary moves.
@@ -38,12 +36,13 @@ type FailoverConfig struct {
 }
 
 // Validate reports the mistakes in c, which is found at path.
-func (c Config) Validate(path fault.Path, problems *fault.Problems) {
+func (c Config) Validate(path fault.Path, engines []string, problems *fault.Problems) {
 	names.Distinct(c.Names(), path, problems)
 	for _, name := range c.Names() {
 		at := path.At(name)
-		problems.Check(at, checkName("group", name))
+		problems.Check(at, names.Plain("group", name))
 		c[name].validate(at.At("regions"), problems)
+		c[name].validateEngines(at.At("regions"), engines, problems)
 	}
 }
 
@@ -54,7 +53,7 @@ func (g GroupConfig) validate(path fault.Path, problems *fault.Problems) {
 	seen := map[string]bool{}
 	for i, region := range g.Regions {
 		at := path.At(strconv.Itoa(i))
-		problems.Check(at, checkName("region", region.Name))
+		problems.Check(at, names.Plain("region", region.Name))
 		if seen[names.FoldRegion(region.Name)] && region.Name != "" {
 			problems.Add(at, "region %s is listed twice; names ignore letter case and spaces", names.Quote(region.Name))
 		}
@@ -62,11 +61,18 @@ func (g GroupConfig) validate(path fault.Path, problems *fault.Problems) {
 	}
 }
 
-func checkName(what, name string) error {
-	if plainName.MatchString(name) {
-		return nil
+func (g GroupConfig) validateEngines(path fault.Path, engines []string, problems *fault.Problems) {
+	regionOf := map[string]string{}
+	for i, region := range g.Regions {
+		switch at, twin := path.At(strconv.Itoa(i), "engine"), regionOf[names.Fold(region.Engine)]; {
+		case region.Engine == "":
+		case !names.Among(engines, region.Engine):
+			problems.Add(at, "there is no engine %s; %s", names.Quote(region.Engine), names.Hint(region.Engine, engines))
+		case twin != "":
+			problems.Add(at, "engine %s is already region %s's; a factory is in one region", names.Quote(region.Engine), twin)
+		}
+		regionOf[names.Fold(region.Engine)] = region.Name
 	}
-	return fault.Invalidf("%s name %s must be 1 to 64 letters and digits, with spaces, dots, dashes or underscores only between them", what, names.Quote(name))
 }
 
 // Names returns the names of the groups in order.

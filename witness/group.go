@@ -53,6 +53,7 @@ type Drain struct {
 type spec struct {
 	name         string
 	regions      []string
+	configured   []RegionConfig
 	drainTimeout time.Duration
 }
 

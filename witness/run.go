@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
@@ -44,6 +45,8 @@ type Run struct {
 	// An admission lasts until Until, and beyond it while the run holds one of Locks.
 	Until time.Time `json:"until,omitzero"`
 	Locks []string  `json:"locks,omitempty"`
+	// With a Watch, an Until that is set stands for the end of the run.
+	Watch engine.Watch `json:"watch,omitzero"`
 }
 
 // RunRecord is a run as it was read. Writing it conflicts if it has changed since.
@@ -62,6 +65,11 @@ func (g *Group) NewRun(owner string) RunRecord {
 // Runs yields the group's runs whose keys sort after the given one.
 func (s *Service) Runs(ctx context.Context, g *Group, after string) iter.Seq2[RunRecord, error] {
 	return runs.At(ctx, s.db, g.home, after)
+}
+
+// AllRuns yields the runs of every group, configured or not.
+func (s *Service) AllRuns(ctx context.Context) iter.Seq2[RunRecord, error] {
+	return runs.All(ctx, s.db, "")
 }
 
 // Admit writes a run on the condition that the group has not changed since it
@@ -117,6 +125,15 @@ func (s *Service) write(ctx context.Context, tx *store.Tx, run *RunRecord, event
 
 // IsLive reports whether the run was admitted or waiting when it was last written.
 func (r Run) IsLive() bool { return r.State == Admitted || r.State == Waiting }
+
+// FollowsRun reports whether the run is admitted until its engine says that it has ended.
+func (r Run) FollowsRun() bool { return r.State == Admitted && r.Watch.Follows() && !r.Until.IsZero() }
+
+// Outlasts reports whether the admission goes on after t, whatever becomes of its locks.
+func (r Run) Outlasts(t time.Time) bool { return r.FollowsRun() || r.Until.After(t) }
+
+// Ref names the run in its engine.
+func (r Run) Ref() engine.Ref { return engine.Ref{Engine: r.Watch.Engine, RunID: r.Owner} }
 
 func (r Run) isHistory() bool { return r.State != Ended && !r.IsLive() }
 

@@ -35,7 +35,8 @@ func New(db *store.DB, config Config, keep Retention) *Service {
 	s := &Service{db: db, names: config.Names(), specs: map[string]*spec{}, keep: keep}
 	for name, group := range config {
 		s.specs[names.Fold(name)] = &spec{
-			name: name, regions: group.RegionNames(), drainTimeout: cmp.Or(group.Failover.DrainTimeout, defaultDrainTimeout),
+			name: name, regions: group.RegionNames(), configured: group.Regions,
+			drainTimeout: cmp.Or(group.Failover.DrainTimeout, defaultDrainTimeout),
 		}
 	}
 	return s
@@ -43,6 +44,15 @@ func New(db *store.DB, config Config, keep Retention) *Service {
 
 // Names returns the names of the configured groups in order.
 func (s *Service) Names() []string { return s.names }
+
+// Regions returns a group's regions as they are configured.
+func (s *Service) Regions(group string) ([]RegionConfig, error) {
+	spec, err := s.specOf(group)
+	if err != nil {
+		return nil, err
+	}
+	return spec.configured, nil
+}
 
 // Region returns the configured spelling of one of a group's regions.
 func (s *Service) Region(group, region string) (string, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/lock"
 )
 
@@ -58,6 +59,7 @@ type SaveRequest struct {
 	Value     string `json:"value,omitzero"`
 	Watermark string `json:"watermark,omitzero"`
 	Complete  Bool   `json:"complete,omitzero"`
+	engine.Choice
 }
 
 // SaveReply says whether the caller still had the lock.
@@ -67,7 +69,7 @@ type SaveReply struct {
 }
 
 func (s *server) save(ctx context.Context, c call, req SaveRequest) (SaveReply, error) {
-	outcome, err := s.Locks.Save(ctx, c.by, lock.Save{
+	outcome, err := s.Gate.Save(ctx, c.by, req.Choice, lock.Save{
 		Proof: req.proof(), Work: req.Work, Step: req.Step, Value: req.Value, Watermark: req.Watermark, Complete: bool(req.Complete),
 	})
 	return SaveReply{Saved: outcome.OK(), Why: Why(outcome)}, err

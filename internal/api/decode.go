@@ -101,5 +101,8 @@ func decodeJSON(text []byte, into any) error {
 	if wrong, ok := errors.AsType[*fault.Error](err); ok {
 		return fault.Invalidf("%s %s", field, wrong.Message)
 	}
+	if meaning.GoType != nil && meaning.GoType.Kind() == reflect.Map {
+		return fault.Invalidf("%s must be an object, in braces", field)
+	}
 	return fault.Invalidf("%s must be text, in quotes", field)
 }

@@ -38,7 +38,8 @@ type Why struct {
 }
 
 func (s *server) gate(ctx context.Context, c call, req GateRequest) (GateReply, error) {
-	request := gate.Request{Group: req.Group, Region: req.Region, Request: req.request()}
+	request := req.request()
+	request.Group, request.Region = req.Group, req.Region
 	reply, result, err := s.ask(ctx, c.by, request)
 	if err == nil && req.Block {
 		reply.pending, err = s.park(ctx, gate.Ticket{By: c.by, Request: request}, result)
@@ -51,7 +52,7 @@ func (s *server) ask(ctx context.Context, by event.Actor, req gate.Request) (Gat
 	return GateReply{
 		Decision: a.Decision, Why: Why(a.Outcome), Primary: orNull(a.Primary), Epoch: orNull(a.Epoch),
 		Token: orNull(a.Holder.Token), ExpiresAt: orNull(a.ExpiresAt), Position: orNull(a.Position),
-		Holders: each(a.Grants, holder), Checkpoint: checkpointOf(a.Checkpoint), WouldHave: orNull(a.WouldHave),
+		Holders: each(a.Grants, s.holder), Checkpoint: checkpointOf(a.Checkpoint), WouldHave: orNull(a.WouldHave),
 	}, a.Result, err
 }
 
@@ -71,4 +72,45 @@ type DoneReply struct {
 func (s *server) done(ctx context.Context, c call, req DoneRequest) (DoneReply, error) {
 	outcome, err := s.Gate.Done(ctx, c.by, gate.Completion(req))
 	return DoneReply{Done: outcome.OK(), Why: Why(outcome)}, err
+}
+
+// DecisionsQuery names a run of an engine.
+type DecisionsQuery struct {
+	Owner string `json:"owner"`
+	PageQuery
+}
+
+// DecisionsReply is a page of what was decided about a run.
+type DecisionsReply struct {
+	Decisions []Decision `json:"decisions"`
+	Next      *string    `json:"next"`
+}
+
+// Decision is the last answer to one of a run's requests.
+type Decision struct {
+	Time     time.Time     `json:"time"`
+	Decision gate.Decision `json:"decision"`
+	Why
+	Started  bool    `json:"started"`
+	Engine   string  `json:"engine"`
+	Group    string  `json:"group"`
+	Region   string  `json:"region"`
+	Lock     string  `json:"lock"`
+	Pipeline string  `json:"pipeline"`
+	Work     string  `json:"work"`
+	Epoch    *int64  `json:"epoch"`
+	Token    *int64  `json:"token"`
+	RerunOf  *string `json:"rerunOf"`
+}
+
+func (s *server) decisions(ctx context.Context, _ call, q DecisionsQuery) (DecisionsReply, error) {
+	page, err := s.Gate.Rulings(ctx, q.Owner, q.paging())
+	return DecisionsReply{Next: orNull(page.Next), Decisions: each(page.Items, func(r gate.Ruling) Decision {
+		req := r.Request
+		return Decision{
+			Time: r.Time, Decision: r.Decision, Why: Why{r.Code, r.Reason}, Started: r.Started, Engine: s.Engines.NameOf(req.Watch.Engine),
+			Group: req.Group, Region: req.Region, Lock: req.Lock, Pipeline: req.Pipeline, Work: req.Work,
+			Epoch: orNull(r.Epoch), Token: orNull(r.Token), RerunOf: orNull(r.RerunOf),
+		}
+	})}, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
+	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/gate"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/lock"
@@ -20,13 +22,15 @@ type AcquireRequest struct {
 	Pipeline       string      `json:"pipeline,omitzero"`
 	Work           string      `json:"work,omitzero"`
 	Parent         string      `json:"parent,omitzero"`
+	engine.Choice
+	OnRerun gate.RerunPolicy `json:"onRerun,omitzero"`
 }
 
-func (r AcquireRequest) request() lock.Request {
-	return lock.Request{
+func (r AcquireRequest) request() gate.Request {
+	return gate.Request{Choice: r.Choice, OnRerun: names.Word(r.OnRerun), Request: lock.Request{
 		Lock: r.Lock, Claim: lock.Claim{Owner: r.Owner, Pipeline: r.Pipeline, Work: r.Work}, Parent: r.Parent,
 		TTLSeconds: int64(r.TTLSeconds), IfBusy: names.Word(r.IfBusy), MaxWaitSeconds: int64(r.MaxWaitSeconds),
-	}
+	}}
 }
 
 // AcquireReply says whether the caller has the lock.
@@ -43,38 +47,41 @@ type AcquireReply struct {
 
 // Holder is one grant of a lock.
 type Holder struct {
-	Owner     string    `json:"owner"`
-	Token     int64     `json:"token"`
-	Since     time.Time `json:"since"`
-	ExpiresAt time.Time `json:"expiresAt"`
-	Pipeline  string    `json:"pipeline"`
-	Work      string    `json:"work"`
-	Group     string    `json:"group"`
-	Region    string    `json:"region"`
-	Children  []string  `json:"children"`
+	Owner     string     `json:"owner"`
+	Token     int64      `json:"token"`
+	Since     time.Time  `json:"since"`
+	ExpiresAt *time.Time `json:"expiresAt"`
+	Engine    *string    `json:"engine"`
+	Pipeline  string     `json:"pipeline"`
+	Work      string     `json:"work"`
+	Group     string     `json:"group"`
+	Region    string     `json:"region"`
+	Children  []string   `json:"children"`
 }
 
-func holder(g lock.Grant) Holder {
+func (s *server) holder(g lock.Grant) Holder {
 	return Holder{
-		Owner: g.Owner, Token: g.Token, Since: g.Since, ExpiresAt: g.ExpiresAt, Pipeline: g.Pipeline, Work: g.Work,
-		Group: g.Scope.Group, Region: g.Scope.Region, Children: g.Children,
+		Owner: g.Owner, Token: g.Token, Since: g.Since, ExpiresAt: orNull(g.Lease()), Engine: orNull(s.Engines.NameOf(g.Watch.Engine)),
+		Pipeline: g.Pipeline, Work: g.Work, Group: g.Scope.Group, Region: g.Scope.Region, Children: g.Children,
 	}
 }
 
 func (s *server) acquire(ctx context.Context, c call, req AcquireRequest) (AcquireReply, error) {
-	result, err := s.Locks.Acquire(ctx, c.by, req.request())
-	reply := acquireReply(result)
+	request := req.request()
+	request.LockOnly = true
+	reply, result, err := s.askLock(ctx, c.by, request)
 	if err == nil && req.Block {
-		reply.pending, err = s.park(ctx, gate.Ticket{By: c.by, Request: gate.Request{Request: req.request()}, LockOnly: true}, result)
+		reply.pending, err = s.park(ctx, gate.Ticket{By: c.by, Request: request}, result)
 	}
 	return reply, err
 }
 
-func acquireReply(r lock.Result) AcquireReply {
+func (s *server) askLock(ctx context.Context, by event.Actor, req gate.Request) (AcquireReply, lock.Result, error) {
+	a, err := s.Gate.Ask(ctx, by, req)
 	return AcquireReply{
-		Acquired: r.OK(), Why: Why(r.Outcome), Token: orNull(r.Holder.Token), ExpiresAt: orNull(r.Holder.ExpiresAt),
-		Position: orNull(r.Position), Holders: each(r.Grants, holder), Checkpoint: checkpointOf(r.Checkpoint),
-	}
+		Acquired: a.OK(), Why: Why(a.Outcome), Token: orNull(a.Holder.Token), ExpiresAt: orNull(a.ExpiresAt),
+		Position: orNull(a.Position), Holders: each(a.Grants, s.holder), Checkpoint: checkpointOf(a.Checkpoint),
+	}, a.Result, err
 }
 
 // Proof names a grant. It is the whole of a request to release one.
@@ -132,7 +139,7 @@ type BreakReply struct {
 
 func (s *server) breakLock(ctx context.Context, c call, req BreakRequest) (BreakReply, error) {
 	broken, err := s.Locks.Break(ctx, c.by, lock.Break(req))
-	return BreakReply{Broken: len(broken) > 0, Holders: each(broken, holder)}, err
+	return BreakReply{Broken: len(broken) > 0, Holders: each(broken, s.holder)}, err
 }
 
 // LocksQuery selects locks.
@@ -168,7 +175,7 @@ type Waiter struct {
 func (s *server) listLocks(ctx context.Context, _ call, q LocksQuery) (LocksReply, error) {
 	page, err := s.Locks.List(ctx, lock.Filter{Name: q.Name, InUse: bool(q.InUse)}, q.paging())
 	return LocksReply{Next: orNull(page.Next), Locks: each(page.Items, func(l lock.Status) Lock {
-		return Lock{Name: l.Name, Capacity: l.Capacity, Holders: each(l.Grants, holder), Waiters: each(l.Waiters, waiter)}
+		return Lock{Name: l.Name, Capacity: l.Capacity, Holders: each(l.Grants, s.holder), Waiters: each(l.Waiters, waiter)}
 	})}, err
 }
 

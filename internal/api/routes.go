@@ -53,6 +53,7 @@ func (s *server) routes() []route {
 
 		{post, "/gate", config.Pipeline, endpoint(s.gate)},
 		{post, "/gate/done", config.Pipeline, endpoint(s.done)},
+		{get, "/gate/decisions", config.Reader, endpoint(s.decisions)},
 		{get, "/waits/{ticket}", anyone, endpoint(s.poll)}, // the ticket is the credential
 
 		{get, "/locks", config.Reader, endpoint(s.listLocks)},
@@ -64,6 +65,11 @@ func (s *server) routes() []route {
 		{get, "/checkpoints", config.Reader, endpoint(s.checkpoint)},
 		{post, "/checkpoints/save", config.Pipeline, endpoint(s.save)},
 		{post, "/checkpoints/discard", config.Operator, endpoint(s.discard)},
+
+		{get, "/engines", config.Reader, endpoint(s.listEngines)},
+		{post, "/runs/running", config.Reader, endpoint(s.running)},
+		{post, "/runs/start", config.Operator, endpoint(s.start)},
+		{post, "/runs/cancel", config.Operator, endpoint(s.cancel)},
 
 		{get, "/audit", config.Reader, endpoint(s.audit)},
 	}

@@ -48,9 +48,8 @@ func (s *server) poll(ctx context.Context, c call, _ struct{}) (poller, error) {
 	if err != nil {
 		return nil, err
 	}
-	if ticket.LockOnly {
-		result, err := s.Locks.Acquire(ctx, ticket.By, ticket.Request.Request)
-		reply := acquireReply(result)
+	if ticket.Request.LockOnly {
+		reply, result, err := s.askLock(ctx, ticket.By, ticket.Request)
 		reply.pending = s.pendingAt(secret, result)
 		return reply, err
 	}

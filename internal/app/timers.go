@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/signalbox-hq/signalbox/internal/gate"
 )
 
 // timerBudget ends one run of a timer. What it has not reached stays due for the next.
@@ -20,7 +22,11 @@ type Timer struct {
 
 // Timers returns the instance's timers.
 func (a *App) Timers() []Timer {
-	return []Timer{{"tick", time.Second, a.Tick}, {"prune", 10 * time.Minute, a.Prune}}
+	return []Timer{
+		{"tick", time.Second, a.Tick},
+		{"follow", gate.FollowEvery, a.Gate.Follow}, // apart from the tick, which a slow factory must not hold up
+		{"prune", 10 * time.Minute, a.Prune},
+	}
 }
 
 // Run does the timer's work once.

@@ -20,6 +20,7 @@ import (
 
 	"github.com/signalbox-hq/signalbox/internal/api"
 	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/names"
 )
 
 // httpClient outwaits the server's own budget and a cold start, and follows no
@@ -99,7 +100,7 @@ func refusalOf(server string, response *http.Response) error {
 
 func (c *cli) serverURL() (string, error) {
 	server := api.BaseOf(cmp.Or(c.server, c.Getenv("SIGNALBOX_SERVER"), "http://"+defaultListen))
-	if u, err := url.Parse(server); err != nil || !config.IsBaseURL(u) {
+	if u, err := url.Parse(server); err != nil || !names.IsBaseURL(u) {
 		return "", errors.New("the server's address must look like https://signalbox.example.com or http://" + defaultListen)
 	}
 	return server, nil

@@ -11,9 +11,7 @@ import (
 
 	"github.com/signalbox-hq/signalbox/functions"
 	"github.com/signalbox-hq/signalbox/internal/api"
-	"github.com/signalbox-hq/signalbox/internal/app"
 	"github.com/signalbox-hq/signalbox/internal/auth"
-	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
 func (c *cli) functionsCommand() *cobra.Command {
@@ -51,11 +49,14 @@ func (c *cli) functions(ctx context.Context, configFile string) error {
 	if err != nil {
 		return err
 	}
+	instance, err := c.newApp(cfg, backend, log)
+	if err != nil {
+		return err
+	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", port))
 	if err != nil {
 		return err
 	}
-	instance := app.New(cfg, store.NewDB(backend), log)
 	handler := api.New(instance, auth.NewBearer(cfg.Auth, time.Now), cmp.Or(cfg.PublicURL, c.siteURL()))
 	log.Info("listening", "address", listener.Addr().String())
 	return serveHTTP(ctx, listener, functions.Handler(handler, instance.Timers(), log), log)

@@ -11,9 +11,12 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/spf13/cobra"
 
+	"github.com/signalbox-hq/signalbox/internal/app"
 	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/internal/store/tables"
 )
 
@@ -59,6 +62,16 @@ func (c *cli) openTables(log *slog.Logger) (_ *tables.Store, err error) {
 	}
 	log.Info("using Table Storage")
 	return tables.Open(opts)
+}
+
+func (c *cli) newApp(cfg config.Config, backend store.Store, log *slog.Logger) (_ *app.App, err error) {
+	var credential azcore.TokenCredential
+	if cfg.Engines.NeedsIdentity() {
+		if credential, err = c.Credential(); err != nil {
+			return nil, fmt.Errorf("find an Azure identity for the engines: %w", err)
+		}
+	}
+	return app.New(cfg, store.NewDB(backend), credential, log), nil
 }
 
 // serveHTTP serves until ctx ends, and returns once every request has been answered.

@@ -65,6 +65,7 @@ func (c *cli) acquireCommand() *cobra.Command {
 	}
 	addClaimFlags(cmd, &req)
 	cmd.Flags().StringVar(&req.Owner, "owner", "", "a name for this one execution")
+	cmd.Flags().StringVar(&req.Engine, "engine", "", "the owner is a run of this engine, and holds the lock until it ends")
 	cmd.Flags().Var((*seconds)(&req.TTLSeconds), "ttl", "how long the lease lasts (default: the lock's ttlSeconds)")
 	require(cmd, "owner")
 	return cmd
@@ -169,6 +170,13 @@ func (c *cli) completeLock(cmd *cobra.Command, args []string, _ string) (names [
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
+func until(h api.Holder) string {
+	if h.ExpiresAt == nil {
+		return "its run in " + orZero(h.Engine) + " ends"
+	}
+	return when(*h.ExpiresAt)
+}
+
 func (c *cli) printLocks(locks []api.Lock, whenEmpty string) {
 	var rows [][]string
 	for _, l := range locks {
@@ -177,7 +185,7 @@ func (c *cli) printLocks(locks []api.Lock, whenEmpty string) {
 			rows = append(rows, []string{l.Name, held, "", "free", "", "", "", ""})
 		}
 		for _, h := range l.Holders {
-			rows = append(rows, []string{l.Name, held, h.Owner, "holds", h.Pipeline, when(h.Since), when(h.ExpiresAt), number(h.Token)})
+			rows = append(rows, []string{l.Name, held, h.Owner, "holds", h.Pipeline, when(h.Since), until(h), number(h.Token)})
 			for _, child := range h.Children {
 				rows = append(rows, []string{l.Name, held, child, "shares", "", "", "", number(h.Token)})
 			}

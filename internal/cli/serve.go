@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-hq/signalbox/internal/api"
-	"github.com/signalbox-hq/signalbox/internal/app"
 	"github.com/signalbox-hq/signalbox/internal/auth"
 	"github.com/signalbox-hq/signalbox/internal/config"
 	"github.com/signalbox-hq/signalbox/internal/store"
@@ -66,7 +65,10 @@ func (c *cli) serve(ctx context.Context, flags serveFlags) error {
 		return err
 	}
 
-	instance := app.New(cfg, store.NewDB(backend), log)
+	instance, err := c.newApp(cfg, backend, log)
+	if err != nil {
+		return errors.Join(err, closeStore())
+	}
 	ctx, stop := context.WithCancel(ctx)
 	var timers sync.WaitGroup
 	timers.Go(func() { instance.RunTimers(ctx) })

@@ -97,7 +97,7 @@ func (e Entra) validate(path fault.Path, regions []string, problems *fault.Probl
 	if len(e.Audiences) == 0 || slices.Contains(e.Audiences, "") {
 		problems.Add(path.At("audiences"), "audiences must list the app registration's ID URI, its client id, or both")
 	}
-	if u, err := url.Parse(e.Authority); e.Authority != "" && (err != nil || !IsBaseURL(u) || u.Scheme != "https" && !IsLoopback(u.Hostname())) {
+	if u, err := url.Parse(e.Authority); e.Authority != "" && (err != nil || !names.IsBaseURL(u) || u.Scheme != "https" && !IsLoopback(u.Hostname())) {
 		problems.Add(path.At("authority"), "authority must look like https://login.microsoftonline.us")
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.Regions)) {

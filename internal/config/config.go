@@ -11,8 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/gate"
+	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/lock"
 	"github.com/signalbox-hq/signalbox/witness"
 )
@@ -24,6 +26,7 @@ const (
 
 // Config is the whole file. Every section is optional.
 type Config struct {
+	Engines   engine.Config  `json:"engines"`
 	Groups    witness.Config `json:"groups"`
 	Locks     lock.Config    `json:"locks"`
 	Gate      gate.Config    `json:"gate"`
@@ -82,11 +85,12 @@ func Parse(name string, text []byte) (Config, error) {
 }
 
 func (c Config) validate(problems *fault.Problems) {
-	c.Groups.Validate(fault.Path{"groups"}, problems)
+	c.Engines.Validate(fault.Path{"engines"}, problems)
+	c.Groups.Validate(fault.Path{"groups"}, c.Engines.Names(), problems)
 	c.Locks.Validate(fault.Path{"locks"}, problems)
 	c.Gate.Validate(fault.Path{"gate"}, c.Groups.Names(), problems)
 	c.Auth.validate(fault.Path{"auth"}, c.regions(), problems)
-	if u, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || !IsBaseURL(u)) {
+	if u, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || !names.IsBaseURL(u)) {
 		problems.Add(fault.Path{"publicUrl"}, "publicUrl must look like https://signalbox.example.com")
 	}
 	// A write whose reply was lost is recognised by its audit row.
@@ -101,11 +105,6 @@ func (c Config) regions() (regions []string) {
 	}
 	slices.Sort(regions)
 	return slices.Compact(regions)
-}
-
-// IsBaseURL reports whether u is a web address that paths can be added to.
-func IsBaseURL(u *url.URL) bool {
-	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
 }
 
 // Mistake is one thing wrong in a file.

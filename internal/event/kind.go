@@ -42,6 +42,15 @@ var (
 	GateExpired    = define("gate.expired")
 	GateVoided     = define("gate.voided")
 
+	RunStartAsked    = define("run.start_asked")
+	RunCancelAsked   = define("run.cancel_asked")
+	RunRerunAdmitted = define("run.rerun_admitted")
+	RunRerunRefused  = define("run.rerun_refused")
+	RunVanished      = define("run.vanished")
+
+	EngineSilent    = define("engine.silent")
+	EngineAnswering = define("engine.answering")
+
 	WitnessCreated        = define("witness.created")
 	WitnessDrainStarted   = define("witness.drain_started")
 	WitnessDrainCancelled = define("witness.drain_cancelled")

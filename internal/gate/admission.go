@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -121,7 +122,7 @@ func (a *admission) enter(ctx context.Context, answer Answer) (Answer, error) {
 		return a.refuseVoided(ctx)
 	}
 	run := &a.run.Value
-	newLock := a.req.Lock != "" && !containsName(run.Locks, a.req.Lock)
+	newLock := a.req.Lock != "" && !names.Among(run.Locks, a.req.Lock)
 	if newLock && len(run.Locks) == maxLocksPerRun {
 		tooMany := fault.New(fault.TooLarge, "too_many_locks", "one run can take at most %d locks through the gate", maxLocksPerRun)
 		return answer, fault.First(a.withdraw(ctx, "it has too many locks"), tooMany)
@@ -143,10 +144,12 @@ func (a *admission) enter(ctx context.Context, answer Answer) (Answer, error) {
 
 func (a *admission) admit(ctx context.Context, answer Answer) (Answer, error) {
 	run := &a.run.Value
-	if a.req.Lock == "" {
+	if run.Watch = cmp.Or(run.Watch, a.req.Watch); a.req.Lock == "" {
 		run.Until = a.run.Now.Extend(run.Until, time.Duration(a.req.TTLSeconds)*time.Second)
-		answer.ExpiresAt = run.Until
-		answer.Reason = names.Quote(a.req.Owner) + " may run until " + names.Time(run.Until) + "."
+		answer.Reason = names.Quote(a.req.Owner) + " is admitted for as long as that run goes on."
+		if !run.Watch.Follows() {
+			answer.ExpiresAt, answer.Reason = run.Until, names.Quote(a.req.Owner)+" may run until "+names.Time(run.Until)+"."
+		}
 	}
 	answer.Code = CodeAdmitted
 	answer.Reason = fmt.Sprintf("Region %s is the primary of group %s (epoch %d). %s", a.req.Region, names.Quote(a.group.Name()), a.group.Epoch(), answer.Reason)
@@ -164,7 +167,7 @@ func (a *admission) become(state witness.RunState) {
 	a.run.Value = witness.Run{
 		State: state, Group: a.group.Name(), Region: req.Region, Epoch: a.group.Epoch(), Revision: a.group.Revision(),
 		Owner: req.Owner, Pipeline: req.Pipeline, Work: req.Work, Since: a.run.Now.Earliest, Until: was.Until, Locks: was.Locks,
-		Started: was.Started || state == witness.Admitted,
+		Started: was.Started || state == witness.Admitted, Watch: cmp.Or(was.Watch, req.Watch),
 	}
 }
 

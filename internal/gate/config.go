@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/signalbox-hq/signalbox/internal/fault"
@@ -18,7 +17,7 @@ type Config struct {
 // Validate reports the mistakes in c, which is found at path.
 func (c Config) Validate(path fault.Path, groups []string, problems *fault.Problems) {
 	for i, name := range c.ObserveGroups {
-		if !containsName(groups, name) {
+		if !names.Among(groups, name) {
 			problems.Add(path.At("observeGroups", strconv.Itoa(i)), "there is no group %s; %s", names.Quote(name), names.Hint(name, groups))
 		}
 	}
@@ -26,9 +25,5 @@ func (c Config) Validate(path fault.Path, groups []string, problems *fault.Probl
 
 // Observes reports whether the gate only observes a group, or with no name, calls without one.
 func (c Config) Observes(group string) bool {
-	return c.ObserveOnly || containsName(c.ObserveGroups, group)
-}
-
-func containsName(list []string, name string) bool {
-	return slices.ContainsFunc(list, func(listed string) bool { return names.Same(listed, name) })
+	return c.ObserveOnly || names.Among(c.ObserveGroups, group)
 }

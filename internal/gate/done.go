@@ -61,7 +61,7 @@ func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req
 		return voided(run), nil
 	}
 	locks := run.Locks
-	if req.Lock != "" && !containsName(locks, req.Lock) {
+	if req.Lock != "" && !names.Among(locks, req.Lock) {
 		locks = slices.Concat(locks, []string{req.Lock})
 	}
 	// Locks go first: if this instance dies in between, the admission ends with them.
@@ -79,7 +79,7 @@ func (s *Service) end(ctx context.Context, by event.Actor, g *witness.Group, req
 		return outcome, nil // and so does one that never ran, or whose child fell silent
 	case released.Code == lock.CodeBroken, released.Code == lock.CodeExpired:
 		outcome = released.Outcome
-	case released.OK(), run.State == witness.Admitted && !record.Now.Reached(run.Until):
+	case released.OK(), run.State == witness.Admitted && run.Outlasts(record.Now.Earliest):
 		outcome = lock.Outcome{Code: lock.CodeOK, Reason: "The admission of " + names.Quote(req.Owner) + " has ended."}
 		run.Group, run.Owner = g.Name(), req.Owner
 		events = append(events, runEvent(event.GateDone, by, run, outcome.Reason))

@@ -9,8 +9,11 @@ import (
 	"github.com/signalbox-hq/signalbox/witness"
 )
 
-// drainBudget is how long a request works on a drain before leaving it to the sweep.
-const drainBudget = 3 * time.Second
+const (
+	// drainBudget is how long a request works on a drain before leaving it to the sweep.
+	drainBudget    = 3 * time.Second
+	drainLookEvery = 5 * time.Second
+)
 
 // Failover moves a primary: at once if it is forced or nothing is admitted, and
 // otherwise when the last admitted run has ended.
@@ -19,6 +22,11 @@ func (s *Service) Failover(ctx context.Context, by event.Actor, req witness.Fail
 	if err != nil {
 		return nil, err
 	}
+	if g.Drain() != nil {
+		if err := s.followGroup(ctx, g); err != nil {
+			s.log.WarnContext(ctx, "the runs of a drain were left to the next sweep", "group", g.Name(), "error", err)
+		}
+	}
 	return s.tryDrain(ctx, g), nil
 }
 
@@ -26,12 +34,21 @@ func (s *Service) Failover(ctx context.Context, by event.Actor, req witness.Fail
 func (s *Service) Visitors() []store.Visitor {
 	return []store.Visitor{
 		s.witness.RunVisitor(s.review),
-		s.witness.DrainVisitor(func(ctx context.Context, name string) error {
-			_, err := s.witness.FinishDrain(ctx, name, s.isGoing)
-			return err
-		}),
-		tickets.Expiry(s.db),
+		s.witness.DrainVisitor(s.advanceDrain),
+		tickets.Expiry(s.db), rulings.Expiry(s.db), reruns.Expiry(s.db),
 	}
+}
+
+func (s *Service) advanceDrain(ctx context.Context, name string) error {
+	g, err := s.witness.FinishDrain(ctx, name, s.isGoing)
+	if err != nil || g.Drain() == nil || len(s.engines.Set) == 0 || !s.drainLooks.AllowN(g.Now().Earliest, 1) {
+		return err
+	}
+	if err := s.followGroup(ctx, g); err != nil {
+		return err
+	}
+	_, err = s.witness.FinishDrain(ctx, name, s.isGoing)
+	return err
 }
 
 // tryDrain finishes a drain if it can. The caller's own change is already

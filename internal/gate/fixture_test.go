@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/gate"
 	"github.com/signalbox-hq/signalbox/internal/store"
@@ -40,8 +41,8 @@ func newBox(t *testing.T, f *storetest.Fixture, config gate.Config) box {
 	t.Helper()
 	b := box{T: t, Fixture: f, instance: f.Instance()}
 	b.groups = witness.New(b.instance.DB, witness.Config{"sales": sales, "hr": sales}, witness.Retention{History: keepHistory, Runs: keepHistory})
-	b.locks = lock.New(b.instance.DB, nil, b.groups)
-	b.gate = gate.New(b.instance.DB, config, b.groups, b.locks, storetest.Quiet)
+	b.locks = lock.New(b.instance.DB, nil, b.groups, engine.Set{})
+	b.gate = gate.New(b.instance.DB, config, b.groups, b.locks, engine.NewService(b.instance.DB, nil), storetest.Quiet)
 	b.group()
 	return b
 }

@@ -8,8 +8,12 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/lock"
 	"github.com/signalbox-hq/signalbox/witness"
@@ -43,12 +47,18 @@ const (
 	CodeDraining    lock.Code = "draining"
 	CodeObserved    lock.Code = "observed"
 	CodeNotAdmitted lock.Code = "not_admitted"
+	// CodeError is kept for a rerun whose request is no longer valid. A caller would get the error.
+	CodeError lock.Code = "error"
 )
 
 // Request asks whether a run may start. It names a group, a lock or both.
 type Request struct {
 	Group  string `json:"group,omitzero"`
 	Region string `json:"region,omitzero"`
+	engine.Choice
+	OnRerun RerunPolicy `json:"onRerun,omitzero"`
+	// LockOnly means that it was made to the lock rather than to the gate, and so is never merely observed.
+	LockOnly bool `json:"lockOnly,omitzero"`
 	lock.Request
 }
 
@@ -70,51 +80,72 @@ type Service struct {
 	db      *store.DB
 	witness *witness.Service
 	locks   *lock.Service
+	engines *engine.Service
 	log     *slog.Logger
+	// drainLooks limits how often a tick asks engines about the runs of drains.
+	drainLooks *rate.Limiter
 }
 
 // New returns a gate for a configuration that has been validated.
-func New(db *store.DB, config Config, groups *witness.Service, locks *lock.Service, log *slog.Logger) *Service {
-	return &Service{config: config, db: db, witness: groups, locks: locks, log: log}
+func New(db *store.DB, config Config, groups *witness.Service, locks *lock.Service, engines *engine.Service, log *slog.Logger) *Service {
+	return &Service{
+		config: config, db: db, witness: groups, locks: locks, engines: engines, log: log,
+		drainLooks: rate.NewLimiter(rate.Every(drainLookEvery), 1),
+	}
 }
 
 // Observes reports whether the gate only observes a group.
 func (s *Service) Observes(group string) bool { return s.config.Observes(group) }
 
 // Ask decides whether a run may start. Asking again renews its admission.
-func (s *Service) Ask(ctx context.Context, by event.Actor, req Request) (answer Answer, err error) {
-	if req.Region, err = s.regionOf(by, req); err != nil {
+func (s *Service) Ask(ctx context.Context, by event.Actor, req Request) (Answer, error) {
+	req, answer, err := s.answer(ctx, by, req)
+	if err != nil || !req.Watch.Follows() || req.Poll && answer.Decision == Wait {
 		return answer, err
 	}
-	if req.Request, err = s.locks.Resolve(req.Request); err != nil {
-		return answer, err
+	if err = s.keep(ctx, req, answer, ""); err != nil && s.observes(req) {
+		s.log.WarnContext(ctx, "observe-only gate could not keep its decision", "owner", req.Owner, "error", err)
+		return answer, nil
 	}
-	if s.Observes(req.Group) {
-		return s.observe(ctx, by, req)
-	}
-	return s.decide(ctx, by, req)
+	return answer, err
 }
 
-// regionOf returns the region that a request speaks for, if it names a group.
-func (s *Service) regionOf(by event.Actor, req Request) (string, error) {
-	switch {
-	case req.Group == "" && req.Lock == "":
-		return "", fault.Invalidf("send group and region, or lock, or all three")
-	case req.Group == "" && req.Region != "":
-		return "", fault.Invalidf("region means nothing without group")
-	case req.Group == "":
-		return "", nil
+// answer also returns the request with all that it left unsaid filled in.
+func (s *Service) answer(ctx context.Context, by event.Actor, req Request) (_ Request, answer Answer, err error) {
+	if req, err = s.resolve(by, req); err != nil {
+		return req, answer, err
 	}
-	region, err := s.witness.Region(req.Group, cmp.Or(req.Region, by.Region))
-	if err != nil {
-		return "", err
+	if s.observes(req) {
+		answer, err = s.observe(ctx, by, req)
+	} else {
+		answer, err = s.decide(ctx, by, req)
 	}
-	return region, by.SpeaksFor(region)
+	return req, answer, err
 }
+
+func (s *Service) resolve(by event.Actor, req Request) (_ Request, err error) {
+	if req.LockOnly && req.Lock == "" {
+		return req, names.Required("lock", req.Lock)
+	}
+	region, runsIn, err := s.place(by, req)
+	if err := fault.First(err, names.OneOf("onRerun", req.OnRerun, Alert, Cancel)); err != nil {
+		return req, err
+	}
+	if req.Region = region; runsIn != nil {
+		req.Watch = engine.Watch{Engine: runsIn.ID}
+	}
+	req.Request, err = s.locks.Resolve(req.Request)
+	return req, err
+}
+
+func (s *Service) observes(req Request) bool { return !req.LockOnly && s.Observes(req.Group) }
 
 func (s *Service) decide(ctx context.Context, by event.Actor, req Request) (answer Answer, err error) {
 	if req.Group == "" {
-		return s.askLock(ctx, by, req.Request)
+		if answer, err = s.askLock(ctx, by, req.Request); req.LockOnly && answer.Decision == Run {
+			answer.Code = lock.CodeOK
+		}
+		return answer, err
 	}
 	err = s.db.RetryConflicts(ctx, func(attempt int) error {
 		group, err := s.witness.Group(ctx, req.Group)
@@ -123,7 +154,7 @@ func (s *Service) decide(ctx context.Context, by event.Actor, req Request) (answ
 		}
 		a := admission{Service: s, by: by, req: req, group: group, run: group.NewRun(req.Owner), retried: attempt > 0}
 		answer, err = a.decide(ctx)
-		answer.Primary, answer.Epoch = group.Primary(), group.Epoch()
+		answer.Primary, answer.Epoch, answer.Now = group.Primary(), group.Epoch(), cmp.Or(answer.Now, group.Now())
 		return err
 	})
 	return answer, err
@@ -131,7 +162,7 @@ func (s *Service) decide(ctx context.Context, by event.Actor, req Request) (answ
 
 func (s *Service) askLock(ctx context.Context, by event.Actor, req lock.Request) (Answer, error) {
 	result, err := s.locks.Acquire(ctx, by, req)
-	answer := Answer{Decision: DecisionOf(result.OK(), result.Position), Result: result, ExpiresAt: result.Holder.ExpiresAt}
+	answer := Answer{Decision: DecisionOf(result.OK(), result.Position), Result: result, ExpiresAt: result.Holder.Lease()}
 	if result.OK() {
 		answer.Code = CodeAdmitted
 	}

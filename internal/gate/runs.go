@@ -67,12 +67,12 @@ func (s *Service) stateOf(ctx context.Context, g *witness.Group, record *witness
 func judge(g *witness.Group, run witness.Run, locks lock.Standing, now store.Now) witness.RunState {
 	admitted := run.State == witness.Admitted
 	switch {
-	case locks.Voided, admitted && run.Epoch < g.Epoch() && (locks.Holds || run.Until.After(g.Since())):
+	case locks.Voided, admitted && run.Epoch < g.Epoch() && (locks.Holds || run.Outlasts(g.Since())):
 		if admitted {
 			return witness.Voided
 		}
 		return witness.TurnedAway
-	case admitted && (locks.Holds || !now.Reached(run.Until)):
+	case admitted && (locks.Holds || run.Outlasts(now.Earliest)):
 		return witness.Admitted
 	case locks.Waits, locks.Holds:
 		return witness.Waiting

@@ -23,8 +23,6 @@ const ticketGrace = time.Hour
 type Ticket struct {
 	By      event.Actor `json:"by"`
 	Request Request     `json:"request"`
-	// LockOnly means that it was made to the lock rather than to the gate.
-	LockOnly bool `json:"lockOnly,omitzero"`
 }
 
 // Issue stores a ticket for a request that was told to wait, and returns its secret.

@@ -40,6 +40,11 @@ func FoldRegion(name string) string {
 // Same reports whether two names differ in letter case at most.
 func Same(a, b string) bool { return a == b || Fold(a) == Fold(b) }
 
+// Among reports whether a name is in a list, whatever its letter case.
+func Among(list []string, name string) bool {
+	return slices.ContainsFunc(list, func(listed string) bool { return Same(listed, name) })
+}
+
 // SameRegion reports whether two names mean one region.
 func SameRegion(a, b string) bool { return a == b || FoldRegion(a) == FoldRegion(b) }
 

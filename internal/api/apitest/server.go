@@ -32,7 +32,7 @@ func Start(tb testing.TB, f *storetest.Fixture, configText string) Server {
 	tb.Helper()
 	cfg, err := config.Parse("test.yaml", []byte(configText))
 	require.NoError(tb, err)
-	instance := app.New(cfg, f.Instance().DB, storetest.Quiet)
+	instance := app.New(cfg, f.Instance().DB, nil, storetest.Quiet)
 	server := httptest.NewUnstartedServer(nil)
 	server.Config.Handler = api.New(instance, auth.For(cfg.Auth, f.Clock.Now), "http://"+server.Listener.Addr().String())
 	server.Start()

@@ -1,0 +1,111 @@
+// Package engine describes the systems that do the work, as Signalbox needs
+// them. Each system has a package of its own below this one.
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/signalbox-hq/signalbox/internal/fault"
+)
+
+// Engine runs jobs. Its errors are fit for a caller to read.
+type Engine interface {
+	// Start returns the run that was started for the launch's key, and starts it
+	// only if there can be none. It is safe to repeat, from any instance.
+	Start(ctx context.Context, launch Launch) (runID string, err error)
+	// Status returns an entry for each run. What it could not learn is [Unknown].
+	Status(ctx context.Context, runIDs []string) map[string]Status
+	// Cancel asks for a run and its children to be stopped. They may take a while,
+	// or never stop. It returns false if they had all ended.
+	Cancel(ctx context.Context, runID string) (asked bool, err error)
+	// Health returns why the engine cannot be used, or nil.
+	Health(ctx context.Context) error
+}
+
+// Factory is an engine that also lists the runs that others have started.
+type Factory interface {
+	Engine
+	// Live returns every run that has not ended, however long it has been quiet.
+	// One that is seconds old may be missing.
+	Live(ctx context.Context) ([]Run, error)
+	// LiveOf is Live for one pipeline, which must exist.
+	LiveOf(ctx context.Context, pipeline string) ([]Run, error)
+	// Earlier returns the ids of the runs that a run repeats, newest first.
+	Earlier(ctx context.Context, runID string) ([]string, error)
+}
+
+// Launch asks for one run of a job.
+type Launch struct {
+	// Key is the caller's name for this one run.
+	Key        string
+	Job        string
+	Parameters map[string]jsontext.Value
+}
+
+// Run is a run as its engine lists it.
+type Run struct {
+	ID, Pipeline string
+	// Word is the engine's own for the run's status.
+	Word  string
+	Start time.Time
+	// Queued means that it has done nothing yet; Stopping, that it is being cancelled.
+	Queued, Stopping bool
+	// Rerun means that it repeats an earlier run, perhaps from the middle.
+	Rerun bool
+}
+
+// State is what is known of a run together with its children.
+type State int
+
+// The states.
+const (
+	// Unknown is neither dead nor alive: the engine gave no answer to rely on.
+	Unknown State = iota
+	// Unheard means that the engine answered, and has no such run.
+	Unheard
+	Alive
+	Succeeded
+	// Failed is every end but success.
+	Failed
+)
+
+// Status is a state with its explanation.
+type Status struct {
+	State State
+	// Detail follows the run's name in a sentence, as in "is InProgress".
+	Detail string
+	// Cause is why the state is Unknown.
+	Cause error
+}
+
+// Ended reports whether the run and all its children have certainly ended.
+func (s Status) Ended() bool { return s.State == Succeeded || s.State == Failed }
+
+// Ref names a run wherever it is.
+type Ref struct {
+	// Engine is the engine's [Profile.ID].
+	Engine, RunID string
+}
+
+// Throttled is the error of an engine that has asked to be left alone.
+type Throttled struct { //nolint:errname // reads better as a state
+	Engine string
+	Wait   time.Duration
+}
+
+func (t *Throttled) Error() string { return t.Unwrap().Error() }
+
+func (t *Throttled) Unwrap() error {
+	return Unavailable("%s is taking no more calls for %s", t.Engine, max(t.Wait.Round(time.Second), time.Second))
+}
+
+// CodeUnavailable is the code of the errors that [Unavailable] makes.
+const CodeUnavailable = "engine_unavailable"
+
+// Unavailable reports an engine that gave no usable answer.
+func Unavailable(format string, args ...any) error {
+	return fault.New(fault.Unavailable, CodeUnavailable, format, args...)
+}

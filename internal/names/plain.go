@@ -1,0 +1,23 @@
+package names
+
+import (
+	"net/url"
+	"regexp"
+
+	"github.com/signalbox-hq/signalbox/internal/fault"
+)
+
+var plainName = regexp.MustCompile(`^[\p{L}\p{N}]([\p{L}\p{M}\p{N} ._-]{0,62}[\p{L}\p{M}\p{N}])?$`)
+
+// Plain checks a name that travels in paths, and in commands that people paste.
+func Plain(what, name string) error {
+	if plainName.MatchString(name) {
+		return nil
+	}
+	return fault.Invalidf("%s name %s must be 1 to 64 letters and digits, with spaces, dots, dashes or underscores only between them", what, Quote(name))
+}
+
+// IsBaseURL reports whether u is a web address that paths can be added to.
+func IsBaseURL(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+}
