@@ -25,8 +25,13 @@ func (f *Factory) cancel(r *record, recursive bool, now time.Time) error {
 		family = f.withDescendants(r)
 	}
 	for _, member := range family {
-		if !member.current().Ended() {
+		switch run := member.current(); {
+		case run.Ended():
+		case member.job == nil, run.Status == Queued:
 			f.setStatus(member, Cancelled, now)
+		default: // its job makes it Cancelled once its activities have stopped
+			f.setStatus(member, Canceling, now)
+			member.halt()
 		}
 	}
 	return nil

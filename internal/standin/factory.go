@@ -59,6 +59,12 @@ type Factory struct {
 	purged      time.Time
 	queryLag    time.Duration
 	newRunDelay time.Duration
+	scripts     map[scriptKey]Behaviour
+	hanging     []*attempt
+	artifacts   map[collection]map[string]*artifact
+	operations  []*operation // oldest first
+	// globals is replaced and never changed, since runs share it.
+	globals map[string]any
 }
 
 // New returns an empty factory. Call [Factory.Close] when done with it.
@@ -74,10 +80,16 @@ func New(opts Options) *Factory {
 		opts.Client = loopbackClient()
 	}
 	f := &Factory{
-		opts:     opts,
-		throttle: newThrottle(),
-		changed:  make(chan struct{}),
-		runsByID: map[string]*record{},
+		opts:      opts,
+		throttle:  newThrottle(),
+		changed:   make(chan struct{}),
+		runsByID:  map[string]*record{},
+		scripts:   map[scriptKey]Behaviour{},
+		artifacts: map[collection]map[string]*artifact{},
+		globals:   map[string]any{},
+	}
+	for _, c := range collections {
+		f.artifacts[c] = map[string]*artifact{}
 	}
 	f.life, f.end = context.WithCancel(context.Background())
 	f.router = f.routes()
@@ -106,6 +118,8 @@ func (f *Factory) lock() time.Time {
 	f.mu.Lock()
 	now := f.opts.Now().UTC()
 	f.purge(now)
+	f.expireHanging(now)
+	f.advanceOperations(now)
 	return now
 }
 

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +88,44 @@ func (f *Factory) findListed(id string) (*record, error) {
 		return nil, unknownRun(id)
 	}
 	return r, err
+}
+
+func (f *Factory) createRun(c call) (reply, error) {
+	type created struct {
+		ID string `json:"runId"`
+	}
+	var parameters map[string]any
+	err := c.decode(&parameters)
+	if err != nil {
+		return reply{}, err
+	}
+	var id string
+	if reference := c.URL.Query().Get("referencePipelineRunId"); reference != "" {
+		id, err = f.createRerun(c, reference)
+	} else {
+		id, err = f.start(launch{run: Run{Pipeline: c.param("name")}, parameters: parameters}, c.now)
+	}
+	if f.opts.Kind == Synapse {
+		return reply{status: http.StatusAccepted, body: created{id}}, err
+	}
+	return ok(created{id}), err
+}
+
+func (f *Factory) createRerun(c call, reference string) (string, error) {
+	sameGroup, errGroup := c.flag("isRecovery")
+	fromFailure, errFailure := c.flag("startFromFailure")
+	if err := cmp.Or(errGroup, errFailure); err != nil {
+		return "", err
+	}
+	r, err := f.findListed(reference)
+	if err != nil || fold(r.current().Pipeline) != fold(c.param("name")) {
+		return "", badRequest("pipeline %s has no run %s", c.param("name"), reference)
+	}
+	return f.rerun(r, recovery{
+		sameGroup:    sameGroup,
+		fromFailure:  fromFailure && f.opts.Kind == DataFactory, // Synapse does not know the parameter
+		fromActivity: c.URL.Query().Get("startActivityName"),
+	}, c.now)
 }
 
 func (f *Factory) getRun(c call) (reply, error) {

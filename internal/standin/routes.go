@@ -21,14 +21,24 @@ func (f *Factory) routes() http.Handler {
 		r.Use(guard(func(r *http.Request) error { return f.throttle.admitToARM(r.Method, f.opts.Now()) }))
 	}
 	f.routeRuns(r)
+	f.routeArtifacts(r)
+	f.routeTriggers(r)
+	f.routeRuntimes(r)
+	r.Get("/operationresults/{operation}", f.handle(f.pollOperation))
 	return r
 }
 
 func (f *Factory) routeRuns(r chi.Router) {
+	r.Post("/pipelines/{name}/createrun", f.handle(f.createRun))
 	r.Post("/pipelineruns/{run}/cancel", f.handle(f.cancelRun))
 	monitoring := r.With(guard(func(*http.Request) error { return f.throttle.admitMonitoring(f.opts.Now()) }))
 	monitoring.Get("/pipelineruns/{run}", f.handle(f.getRun))
 	monitoring.Post("/querypipelineruns", f.handle(f.queryRuns))
+	activityRuns := "/pipelineruns/{run}/queryactivityruns"
+	if f.opts.Kind == Synapse {
+		activityRuns = "/pipelines/{name}" + activityRuns
+	}
+	monitoring.Post(activityRuns, f.handle(f.queryActivities))
 }
 
 // guard passes on the requests that check does not refuse.

@@ -48,6 +48,8 @@ func (r Run) Ended() bool {
 // record is all that the factory keeps about a run.
 type record struct {
 	timeline[Run]
+	activities []*attempt // in order of start
+	job        *job       // nil for a bare run
 }
 
 // snapshot returns a copy that the caller may keep and change.
@@ -99,7 +101,8 @@ func (f *Factory) supersede(groupID string, now time.Time) {
 	}
 }
 
-// SetStatus gives a run any status, even an invented one. An unknown ID is ignored.
+// SetStatus gives a run any status, even an invented one. A final status stops a run
+// that is executing. An unknown ID is ignored.
 func (f *Factory) SetStatus(id, status string) {
 	now := f.lock()
 	defer f.mu.Unlock()
@@ -118,6 +121,7 @@ func (f *Factory) update(r *record, run Run, now time.Time) {
 	run.LastUpdated, run.End = now, time.Time{}
 	if run.Ended() {
 		run.End = now
+		r.halt()
 	}
 	r.set(now, run)
 	f.announce()
@@ -132,6 +136,7 @@ func (f *Factory) Forget(id string) {
 
 func (f *Factory) forget(id string) {
 	if r, known := f.runsByID[fold(id)]; known {
+		r.halt()
 		delete(f.runsByID, fold(id))
 		f.runs = slices.DeleteFunc(f.runs, func(other *record) bool { return other == r })
 		f.announce()
