@@ -39,7 +39,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/{coalesce,engine,event,fault,keylock,names,store}/**"
-            - "!**/storetest/**"
+            - "!**/{storetest,enginetest}/**"
             - "!$test"
           deny: &own-packages
             - pkg: github.com/signalbox-hq/signalbox

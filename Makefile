@@ -1,13 +1,15 @@
 AZURITE_VERSION := 3.37.0
 LINT_VERSION    := v2.15.0
+SYNAPSE_VERSION := 1.0.0-beta.12
 
 AZURITE := .tools/azurite-$(AZURITE_VERSION).installed
 LINT    := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+SYNAPSE := .tools/synapse/$(SYNAPSE_VERSION).installed
 
-.PHONY: test lint bench
+.PHONY: test lint bench templates
 
 # TESTFLAGS=-race adds the race detector, which needs a C compiler.
-test: $(AZURITE)
+test: $(AZURITE) $(SYNAPSE)
 	go test $(TESTFLAGS) ./...
 
 lint: $(LINT)
@@ -18,8 +20,17 @@ lint: $(LINT)
 bench: $(AZURITE)
 	go run ./bench $(BENCHFLAGS)
 
+templates:
+	for kind in datafactory synapse; do \
+	  go run ./cmd/signalbox templates templates/$$kind --for $$kind --url https://signalbox.example.com --audience api://signalbox || exit; \
+	done
+
 $(AZURITE):
 	npm install --prefix .tools --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error azurite@$(AZURITE_VERSION)
+	touch $@
+
+$(SYNAPSE):
+	npm install --prefix $(dir $@) --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error @azure/synapse-artifacts@$(SYNAPSE_VERSION)
 	touch $@
 
 $(LINT):

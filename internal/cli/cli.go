@@ -83,8 +83,8 @@ func newRoot(c *cli) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	root.AddGroup(&cobra.Group{ID: "host", Title: "Running a server:"}, &cobra.Group{ID: "client", Title: "Talking to a server:"})
-	for _, cmd := range []*cobra.Command{c.serveCommand(), c.functionsCommand(), c.validateCommand(), c.keyCommand()} {
+	root.AddGroup(&cobra.Group{ID: "host", Title: "Setting up and running a server:"}, &cobra.Group{ID: "client", Title: "Talking to a server:"})
+	for _, cmd := range []*cobra.Command{c.serveCommand(), c.functionsCommand(), c.validateCommand(), c.keyCommand(), c.templatesCommand()} {
 		cmd.GroupID = "host"
 		root.AddCommand(cmd)
 	}
