@@ -35,7 +35,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "measurements of each figure; the median is reported")
 	flag.DurationVar(&b.duration, "duration", 4*time.Second, "length of each measurement")
 	parent := flag.String("dir", testenv.Root(), "a folder on the disk to measure (not a RAM disk, which makes syncing free)")
-	only := flag.String("only", "", "run one part: peers, bursts or sizes")
+	only := flag.String("only", "", "run one part: peers, bursts, sizes or factory")
 	flag.Parse()
 	if err := b.run(*parent, *only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -58,7 +58,7 @@ func (b *bench) run(parent, only string) (err error) {
 	parts := []struct {
 		name string
 		run  func() error
-	}{{"peers", b.peers}, {"bursts", b.bursts}, {"sizes", b.sizes}}
+	}{{"peers", b.peers}, {"bursts", b.bursts}, {"sizes", b.sizes}, {"factory", b.factory}}
 	ran := false
 	for _, part := range parts {
 		if only == "" || only == part.name {
@@ -89,12 +89,14 @@ func (b *bench) stopServers() {
 }
 
 // serve starts Signalbox with its defaults and returns the URL of its API.
-func (b *bench) serve(env []string) (string, error) {
+func (b *bench) serve(env []string) (string, error) { return b.serveWith(b.config, env) }
+
+func (b *bench) serveWith(config string, env []string) (string, error) {
 	data, err := os.MkdirTemp(b.dir, "signalbox-")
 	if err != nil {
 		return "", err
 	}
-	url, err := b.keep(b.binary.Serve(env, "--config", b.config, "--data", data))
+	url, err := b.keep(b.binary.Serve(env, "--config", config, "--data", data))
 	return url + "/api/v1", err
 }
 

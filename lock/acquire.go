@@ -233,8 +233,7 @@ func (c *change) busy() string {
 	if len(grants) < c.rules.Capacity && len(c.Waiters) > 0 {
 		return c.title() + " is kept for " + names.Quote(c.Waiters[0].Owner) + ", which asked first."
 	}
-	var named []string
-	var news string
+	var named, news []string
 	for _, g := range grants[:min(len(grants), mostNamed)] {
 		who := names.Quote(g.Owner)
 		if g.Pipeline != "" {
@@ -242,11 +241,11 @@ func (c *change) busy() string {
 		}
 		named = append(named, who+" since "+names.Time(g.Since))
 		if detail := c.reports[g.run()].Detail; detail != "" {
-			news += " Run " + names.Quote(g.Owner) + " " + strings.TrimSuffix(detail, ".") + "."
+			news = append(news, " Run "+names.Quote(g.Owner)+" "+strings.TrimSuffix(detail, ".")+".")
 		}
 	}
 	if len(grants) > mostNamed {
 		named = append(named, fmt.Sprintf("and %d more", len(grants)-mostNamed))
 	}
-	return c.title() + " is held by " + strings.Join(named, ", ") + "." + news
+	return c.title() + " is held by " + strings.Join(named, ", ") + "." + strings.Join(news, "")
 }

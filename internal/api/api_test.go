@@ -43,7 +43,7 @@ func TestABadRequestIsAnErrorThatNamesTheCause(t *testing.T) {
 		{post, "/gate", `{"group":"sales","region":"estus",` + run + `}`, "400 unknown_region: group 'sales' has no region 'estus'; did you mean 'eastus'?"},
 		{post, "/gate", `{"group":"sales","region":"",` + run + `}`, "400 invalid_request: region is required"},
 		{post, "/gate", `{"region":"eastus","lock":"a",` + run + `}`, "region means nothing without group"},
-		{post, "/gate", `{` + run + `}`, "send group and region, or lock"},
+		{post, "/gate", `{` + run + `}`, "send group with region or factory, or lock"},
 		{post, "/gate", `{"group":"sales","region":"centralus","owner":"run"}`, "ttlSeconds is required"},
 		{post, "/gate", `{"lock":"a","ifBusy":"wiat",` + run + `}`, "ifBusy cannot be 'wiat'; did you mean 'wait'?"},
 		{post, "/gate", `{"lock":"a","block":"yes",` + run + `}`, "block must be true or false, not 'yes'"},
@@ -214,9 +214,12 @@ func TestACallerBoundToARegionCannotActForAnother(t *testing.T) {
 
 func TestAStoreOutageIs503AndNeverAnAnswer(t *testing.T) {
 	f := storetest.Tables(t)
-	c := apitest.Start(t, f, apitest.Sales).Client
+	c := apitest.Start(t, f, withEngine(t)).Client
 	f.Proxy.Plan(func(*http.Request) storetest.Fault { return storetest.Throttle })
 	for _, call := range calls {
+		if call.route == "/engines" || call.route == "/runs/running" {
+			continue // they ask only the factory
+		}
 		method, path := get, call.route
 		if call.body != "" {
 			method = post

@@ -16,6 +16,8 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/api"
 	"github.com/signalbox-hq/signalbox/internal/api/apitest"
 	"github.com/signalbox-hq/signalbox/internal/auth"
+	"github.com/signalbox-hq/signalbox/internal/engine/enginetest"
+	"github.com/signalbox-hq/signalbox/internal/standin"
 	"github.com/signalbox-hq/signalbox/internal/store/storetest"
 )
 
@@ -56,7 +58,7 @@ func TestTheDescriptionHasExactlyTheRoutesRolesAndFields(t *testing.T) {
 // calls has a request that succeeds for each route, in an order in which replies have content.
 var calls = []struct{ route, path, body string }{
 	{"/healthz", "", ""},
-	{"/gate", "", `{"group":"sales","region":"eastus","lock":"a","owner":"one","ttlSeconds":60,"work":"monday"}`},
+	{"/gate", "", `{"group":"sales","region":"eastus","lock":"a","owner":"one","engine":"east","work":"monday"}`},
 	{"/locks/acquire", "", `{"lock":"a","owner":"two","ttlSeconds":60,"ifBusy":"wait"}`},
 	{"/locks/renew", "", `{"lock":"a","owner":"one"}`},
 	{"/checkpoints/save", "", `{"lock":"a","owner":"one","token":1798000000000000,"step":"extract"}`},
@@ -73,6 +75,19 @@ var calls = []struct{ route, path, body string }{
 	{"/locks/release", "", `{"lock":"a","owner":"two"}`},
 	{"/gate/done", "", `{"group":"sales","owner":"one"}`},
 	{"/audit", "", ""},
+	{"/engines", "", ""},
+	{"/runs/start", "", `{"engine":"east","pipeline":"Load","id":"monday"}`},
+	{"/runs/running", "", `{"engine":"east","pipeline":"Load"}`},
+	{"/runs/cancel", "", `{"engine":"east","runId":"one","reason":"test"}`},
+	{"/gate/decisions", "/gate/decisions?owner=one", ""},
+}
+
+// withEngine returns the configuration that calls needs.
+func withEngine(t *testing.T) string {
+	east := enginetest.Serve(t, standin.Options{Kind: standin.DataFactory, Name: "east"})
+	east.Publish("Load")
+	east.AddRun(standin.Run{ID: "one", Pipeline: "Load"})
+	return apitest.Sales + "engines: {east: " + east.Spec() + "}\n"
 }
 
 func keys(roles ...string) string {
@@ -92,7 +107,7 @@ func TestEveryRouteAnswersAsDescribedToItsRolesAndToNobodyElse(t *testing.T) {
 	require.Len(t, routes, len(calls)+1, "every route but /waits/{ticket} needs a call here")
 
 	for rank, secret := range append([]string{"", "unknown"}, roles...) {
-		c := apitest.Start(t, storetest.Embedded(t), apitest.Sales+keys(roles...)).As(secret)
+		c := apitest.Start(t, storetest.Embedded(t), withEngine(t)+keys(roles...)).As(secret)
 		for _, call := range calls {
 			route, want := routes[call.route], http.StatusOK
 			if route.Role != "" && rank < 2 {

@@ -4,6 +4,7 @@ package api
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
@@ -90,7 +91,11 @@ func New(a *app.App, authenticator auth.Authenticator, baseURL string) http.Hand
 	}
 	noSuchCall := func(w http.ResponseWriter, r *http.Request) {
 		call := r.Method + " " + r.URL.Path
-		s.writeError(w, r, fault.New(fault.NotFound, "unknown_call", "there is no call %s; %s", names.Quote(call), names.Hint(call, known)))
+		hint := names.Hint(call, known)
+		if i := slices.IndexFunc(known, func(k string) bool { return strings.HasSuffix(k, " "+r.URL.Path) }); i >= 0 {
+			hint = "did you mean " + names.Quote(known[i]) + "?"
+		}
+		s.writeError(w, r, fault.New(fault.NotFound, "unknown_call", "there is no call %s; %s", names.Quote(call), hint))
 	}
 	router.NotFound(noSuchCall)
 	router.MethodNotAllowed(noSuchCall)

@@ -6,8 +6,8 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -51,8 +51,8 @@ func New(profile engine.Profile, opts Options) *Factory {
 // Health shows that the factory's runs can be read. It cannot show that its
 // region is able to run any.
 func (f *Factory) Health(ctx context.Context) error {
-	now := f.db.Clock()
-	return f.rest.read(ctx, http.MethodPost, "/queryPipelineRuns", query{After: now, Before: now.Add(time.Second)}, &page[run]{})
+	_, err := f.query(ctx, f.since(0, filter{"PipelineName", "Equals", []string{"SignalboxHealthCheck"}}))
+	return err
 }
 
 // Live implements [engine.Factory].
@@ -79,8 +79,8 @@ func (f *Factory) Earlier(ctx context.Context, runID string) (ids []string, err 
 		return nil, err
 	}
 	group, err := f.query(ctx, f.since(everRun, filter{"RunGroupId", "Equals", []string{rerun.GroupID}}))
-	for i := len(group) - 1; i >= 0; i-- {
-		if r := group[i]; sameID(r.GroupID, rerun.GroupID) && !sameID(r.ID, runID) && r.isRerun() {
+	for _, r := range slices.Backward(group) {
+		if sameID(r.GroupID, rerun.GroupID) && !sameID(r.ID, runID) && r.isRerun() {
 			ids = append(ids, r.ID)
 		}
 	}

@@ -75,7 +75,7 @@ func scopeOf(profile engine.Profile) string {
 }
 
 // refusal is an answer that is not a success.
-type refusal struct { //nolint:errname // a kind of answer
+type refusal struct {
 	title, code, message string
 	status               int
 }

@@ -24,13 +24,13 @@ var endings = []string{"Succeeded", "Failed", "Cancelled", "Canceled"}
 
 // run is a pipeline run as the factory sends it.
 type run struct {
-	ID          string           `json:"runId"`
-	GroupID     string           `json:"runGroupId"`
-	Pipeline    string           `json:"pipelineName"`
-	Status      string           `json:"status"`
-	Start       datetime.RFC3339 `json:"runStart"`
-	End         datetime.RFC3339 `json:"runEnd"`
-	LastUpdated datetime.RFC3339 `json:"lastUpdated"`
+	ID          string            `json:"runId"`
+	GroupID     string            `json:"runGroupId"`
+	Pipeline    string            `json:"pipelineName"`
+	Status      string            `json:"status"`
+	Start       *datetime.RFC3339 `json:"runStart"`
+	End         *datetime.RFC3339 `json:"runEnd"`
+	LastUpdated *datetime.RFC3339 `json:"lastUpdated"`
 	InvokedBy   struct {
 		Type     string `json:"invokedByType"`
 		ParentID string `json:"pipelineRunId"`
@@ -51,15 +51,23 @@ func (r *run) isChild() bool {
 	return r.InvokedBy.ParentID != "" || r.InvokedBy.Type == "PipelineActivity"
 }
 
-func (r *run) started() time.Time { return time.Time(r.Start) }
+func (r *run) started() time.Time { return timeOf(r.Start) }
 
 // changed returns when the run last changed.
 func (r *run) changed() time.Time {
-	return slices.MaxFunc([]time.Time{time.Time(r.End), time.Time(r.LastUpdated)}, time.Time.Compare)
+	return slices.MaxFunc([]time.Time{timeOf(r.End), timeOf(r.LastUpdated)}, time.Time.Compare)
+}
+
+func timeOf(t *datetime.RFC3339) time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	return time.Time(*t)
 }
 
 // Run ids are GUIDs, which people and tools write in either case.
 func sameID(a, b string) bool { return strings.EqualFold(a, b) }
+func isGUID(id string) bool   { return uuid.Validate(id) == nil }
 func keyOf(id string) string  { return strings.ToLower(id) }
 
 func byID(runs []run) map[string]*run {
@@ -92,10 +100,10 @@ func (f *Factory) get(ctx context.Context, id string) (*run, error) {
 		r := new(run)
 		return r, f.rest.read(ctx, http.MethodGet, runPath(id), nil, r)
 	})
-	switch status := refusalOf(err).status; {
-	case status == http.StatusNotFound, status == http.StatusBadRequest && uuid.Validate(id) != nil:
+	if status := refusalOf(err).status; status == http.StatusNotFound || status == http.StatusBadRequest && !isGUID(id) {
 		return nil, nil
-	case err != nil:
+	}
+	if err != nil {
 		return nil, f.explained(err)
 	}
 	return r, nil
