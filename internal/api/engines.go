@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
@@ -80,13 +78,10 @@ func (s *server) running(ctx context.Context, _ call, req RunningRequest) (Runni
 // StartRequest starts a pipeline once for its ID, however often it is sent.
 type StartRequest struct {
 	engine.Choice
-	Pipeline   string     `json:"pipeline"`
-	ID         string     `json:"id"`
-	Parameters Parameters `json:"parameters,omitempty"`
+	Pipeline   string            `json:"pipeline"`
+	ID         string            `json:"id"`
+	Parameters engine.Parameters `json:"parameters,omitempty"`
 }
-
-// Parameters are a pipeline's, with values of any JSON type.
-type Parameters map[string]jsontext.Value
 
 // StartReply names the run.
 type StartReply struct {

@@ -7,11 +7,9 @@ import (
 	"log/slog"
 	"sync/atomic"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-
 	"github.com/signalbox-hq/signalbox/internal/config"
 	"github.com/signalbox-hq/signalbox/internal/engine"
-	"github.com/signalbox-hq/signalbox/internal/engine/datafactory"
+	"github.com/signalbox-hq/signalbox/internal/engine/connect"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/gate"
@@ -33,12 +31,9 @@ type App struct {
 	groupsStored atomic.Bool
 }
 
-// New returns an instance for a configuration that has been validated. The
-// credential is for engines, and may be nil if none needs it.
-func New(c config.Config, db *store.DB, credential azcore.TokenCredential, log *slog.Logger) *App {
-	engines := engine.NewService(db, engine.NewSet(c.Engines, func(p engine.Profile) engine.Factory {
-		return datafactory.New(p, datafactory.Options{DB: db, Credential: credential})
-	}))
+// New returns an instance for a configuration that has been validated.
+func New(c config.Config, db *store.DB, secrets connect.Secrets, log *slog.Logger) *App {
+	engines := engine.NewService(db, connect.Engines(c.Engines, db, secrets))
 	groups := witness.New(db, c.Groups, witness.Retention{History: c.Retention.History, Runs: c.Retention.Audit})
 	locks := lock.New(db, c.Locks, groups, engines)
 	return &App{
@@ -50,7 +45,7 @@ func New(c config.Config, db *store.DB, credential azcore.TokenCredential, log *
 // Tick does what is due: it ends leases, waits and admissions, and moves drains
 // along. Any number of instances may tick at once, as often as they like.
 func (a *App) Tick(ctx context.Context) error {
-	visitors := append(a.Gate.Visitors(), a.Locks.Visitor(), a.Witness.HistoryVisitor(), datafactory.Visitor(a.DB))
+	visitors := append(a.Gate.Visitors(), a.Locks.Visitor(), a.Witness.HistoryVisitor(), connect.Visitor(a.DB))
 	return errors.Join(a.storeGroups(ctx), a.DB.Sweep(ctx, visitors...))
 }
 

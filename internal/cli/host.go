@@ -11,11 +11,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/spf13/cobra"
 
 	"github.com/signalbox-hq/signalbox/internal/app"
 	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/engine/connect"
 	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/internal/store/tables"
 )
@@ -65,13 +65,13 @@ func (c *cli) openTables(log *slog.Logger) (_ *tables.Store, err error) {
 }
 
 func (c *cli) newApp(cfg config.Config, backend store.Store, log *slog.Logger) (_ *app.App, err error) {
-	var credential azcore.TokenCredential
+	secrets := connect.Secrets{Getenv: c.Getenv}
 	if cfg.Engines.NeedsIdentity() {
-		if credential, err = c.Credential(); err != nil {
+		if secrets.Credential, err = c.Credential(); err != nil {
 			return nil, fmt.Errorf("find an Azure identity for the engines: %w", err)
 		}
 	}
-	return app.New(cfg, store.NewDB(backend), credential, log), nil
+	return app.New(cfg, store.NewDB(backend), secrets, log), nil
 }
 
 // serveHTTP serves until ctx ends, and returns once every request has been answered.

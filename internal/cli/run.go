@@ -117,8 +117,8 @@ func (c *cli) runStartCommand() *cobra.Command {
 	return cmd
 }
 
-func parseParameters(pairs []string) (_ api.Parameters, err error) {
-	parameters := api.Parameters{}
+func parseParameters(pairs []string) (_ engine.Parameters, err error) {
+	parameters := engine.Parameters{}
 	for _, pair := range pairs {
 		left, text, ok := strings.Cut(pair, "=")
 		name, isJSON := strings.CutSuffix(left, ":")

@@ -21,7 +21,7 @@ func TestAnEnginesAzureNameIsFoundInItsURL(t *testing.T) {
 `))
 	require.NoError(t, err)
 	var ids []string
-	set := engine.NewSet(c.Engines, func(engine.Profile) engine.Factory { return nil })
+	set := engine.NewSet(c.Engines, func(engine.Profile) engine.Engine { return nil })
 	for _, e := range set {
 		ids = append(ids, e.ID)
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
@@ -19,6 +20,7 @@ type Type string
 const (
 	DataFactory Type = "datafactory"
 	Synapse     Type = "synapse"
+	Webhook     Type = "webhook"
 )
 
 // Auth says how Signalbox proves itself to an engine.
@@ -40,6 +42,20 @@ type Spec struct {
 	Auth Auth   `json:"auth"`
 	// Factory is the Azure name of a workspace whose URL does not show it.
 	Factory string `json:"factory"`
+	// MaxRuns caps the refreshes that it runs at once.
+	MaxRuns int `json:"maxRuns"`
+}
+
+// PollEvery is how often to ask about a refresh, or zero if its job reports back by itself.
+func (s Spec) PollEvery() time.Duration { return 5 * time.Second }
+
+// IsToldDataset reports whether a job learns which dataset it is run for, so
+// that one job can build different ones in different runs.
+func (s Spec) IsToldDataset() bool { return s.Type == Webhook }
+
+// CheckJob reports what is wrong with a job, as far as can be told without asking the engine.
+func (s Spec) CheckJob(name string, _ Parameters) error {
+	return names.Required("the job's name", name)
 }
 
 var (

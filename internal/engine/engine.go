@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,11 +16,13 @@ import (
 type Engine interface {
 	// Start returns the run that was started for the launch's key, and starts it
 	// only if there can be none. It is safe to repeat, from any instance.
-	Start(ctx context.Context, launch Launch) (runID string, err error)
+	// [OutcomeOf] says what an error means.
+	Start(ctx context.Context, launch Launch) (Started, error)
 	// Status returns an entry for each run. What it could not learn is [Unknown].
 	Status(ctx context.Context, runIDs []string) map[string]Status
 	// Cancel asks for a run and its children to be stopped. They may take a while,
-	// or never stop. It returns false if they had all ended.
+	// or never stop. It returns false if they had all ended, and [ErrCannotCancel]
+	// if the engine has no way to.
 	Cancel(ctx context.Context, runID string) (asked bool, err error)
 	// Health returns why the engine cannot be used, or nil.
 	Health(ctx context.Context) error
@@ -35,6 +38,8 @@ type Factory interface {
 	LiveOf(ctx context.Context, pipeline string) ([]Run, error)
 	// Earlier returns the ids of the runs that a run repeats, newest first.
 	Earlier(ctx context.Context, runID string) ([]string, error)
+	// StartedWith reports, for each set of parameters, whether a run was given them.
+	StartedWith(ctx context.Context, runID string, sets []Parameters) ([]bool, error)
 }
 
 // Launch asks for one run of a job.
@@ -42,7 +47,57 @@ type Launch struct {
 	// Key is the caller's name for this one run.
 	Key        string
 	Job        string
-	Parameters map[string]jsontext.Value
+	Parameters Parameters
+	// Datasets are what the run is to build, if it is a refresh. Attempt counts
+	// from 1, and Inputs holds the version of each source.
+	Datasets []string
+	Attempt  int
+	Inputs   map[string]string
+}
+
+// Parameters are a job's, with values of any JSON type.
+type Parameters map[string]jsontext.Value
+
+// Started is a run that an engine has accepted.
+type Started struct {
+	// RunID is all that Status and Cancel need to find it.
+	RunID string
+	// Status is set only if the run had ended by the time of the answer.
+	Status Status
+}
+
+// StartOutcome is what a failed call to Start says about the run.
+type StartOutcome int
+
+// The outcomes.
+const (
+	// Unconfirmed means that it may have started. Send the same launch again.
+	Unconfirmed StartOutcome = iota
+	// Unsent is Unconfirmed, but this call certainly started nothing.
+	Unsent
+	// Refused means that it has not started, and that the same launch never will.
+	Refused
+	// Ambiguous means that it may have started, and that asking again will not tell.
+	Ambiguous
+)
+
+// ErrUnsent is joined to the error of a start that may be repeated, and certainly had no effect.
+var ErrUnsent = errors.New("nothing was started")
+
+// ErrCannotCancel is the answer of an engine that has no way to stop a run.
+var ErrCannotCancel = fault.New(fault.Conflict, "cannot_cancel", "this engine has no way to cancel a run")
+
+// OutcomeOf classifies an error of Start.
+func OutcomeOf(err error) StartOutcome {
+	switch class := fault.ClassOf(err); {
+	case class == fault.Conflict:
+		return Ambiguous
+	case class != fault.Unavailable:
+		return Refused
+	case errors.Is(err, ErrUnsent):
+		return Unsent
+	}
+	return Unconfirmed
 }
 
 // Run is a run as its engine lists it.
@@ -77,6 +132,8 @@ type Status struct {
 	State State
 	// Detail follows the run's name in a sentence, as in "is InProgress".
 	Detail string
+	// Message is the job's own error, if it failed. Version is that of its output, if it reported one.
+	Message, Version string
 	// Cause is why the state is Unknown.
 	Cause error
 }

@@ -39,7 +39,8 @@ func (s *Service) Start(ctx context.Context, by event.Actor, choice Choice, laun
 	if err != nil {
 		return "", err
 	}
-	return e.Client.Start(ctx, launch)
+	started, err := e.Client.Start(ctx, launch)
+	return started.RunID, err
 }
 
 // Cancel asks an engine to stop a run and its children, and reports whether any was going.
@@ -64,7 +65,7 @@ func (s *Service) Running(ctx context.Context, choice Choice, pipeline, own stri
 	if err := fault.First(err, names.Required("pipeline", pipeline), names.Optional("owner", own)); err != nil {
 		return nil, err
 	}
-	runs, err := e.Client.LiveOf(ctx, pipeline)
+	runs, err := e.Factory.LiveOf(ctx, pipeline)
 	return slices.DeleteFunc(runs, func(r Run) bool { return strings.EqualFold(r.ID, own) }), err
 }
 

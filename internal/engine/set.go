@@ -22,18 +22,22 @@ type Profile struct {
 // Entry is a configured engine.
 type Entry struct {
 	Profile
-	Client Factory
+	Client Engine
+	// Factory is Client again, or nil if the engine is not a factory or a workspace.
+	Factory Factory
 }
 
 // Set is the configured engines in order of name.
 type Set []*Entry
 
 // NewSet opens each engine of a configuration that has been validated.
-func NewSet(config Config, open func(Profile) Factory) (set Set) {
+func NewSet(config Config, open func(Profile) Engine) (set Set) {
 	for _, name := range config.Names() {
 		spec := config[name]
 		profile := Profile{Name: name, AzureName: spec.azureName(name), ID: spec.id(name), Spec: spec}
-		set = append(set, &Entry{Profile: profile, Client: open(profile)})
+		entry := &Entry{Profile: profile, Client: open(profile)}
+		entry.Factory, _ = entry.Client.(Factory)
+		set = append(set, entry)
 	}
 	return set
 }
@@ -142,3 +146,6 @@ func Retired(id string) error { return Unavailable("%s is no longer in the confi
 func Unchecked(cause error) Status {
 	return Status{State: Unknown, Detail: "could not be checked: " + fault.Public(cause).Message, Cause: cause}
 }
+
+// Wake calls the engine's start hook, and reports whether it has one.
+func (e *Entry) Wake(context.Context) (hooked bool, err error) { return false, nil }

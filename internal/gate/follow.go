@@ -91,7 +91,7 @@ func (s *Service) sweep(ctx context.Context, engineID string, runIDs []string, a
 	const askingBudget = 2 * time.Minute
 	asking, cancel := context.WithTimeout(ctx, askingBudget)
 	defer cancel()
-	live, silence := e.Client.Live(asking)
+	live, silence := e.Factory.Live(asking)
 	if silence != nil {
 		return silence, nil
 	}

@@ -91,7 +91,7 @@ func (c catcher) catch(ctx context.Context, run engine.Run) error {
 func (c catcher) earlier(ctx context.Context, runID string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, engine.Patience)
 	defer cancel()
-	ids, err := c.engine.Client.Earlier(ctx, runID)
+	ids, err := c.engine.Factory.Earlier(ctx, runID)
 	if len(ids) > mostEarlier { // the first run is the likeliest to have asked
 		ids = append(ids[:mostEarlier-1], ids[len(ids)-1])
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/app"
 	"github.com/signalbox-hq/signalbox/internal/auth"
 	"github.com/signalbox-hq/signalbox/internal/config"
+	"github.com/signalbox-hq/signalbox/internal/engine/connect"
 	"github.com/signalbox-hq/signalbox/internal/store/storetest"
 )
 
@@ -32,7 +33,7 @@ func Start(tb testing.TB, f *storetest.Fixture, configText string) Server {
 	tb.Helper()
 	cfg, err := config.Parse("test.yaml", []byte(configText))
 	require.NoError(tb, err)
-	instance := app.New(cfg, f.Instance().DB, nil, storetest.Quiet)
+	instance := app.New(cfg, f.Instance().DB, connect.Secrets{}, storetest.Quiet)
 	server := httptest.NewUnstartedServer(nil)
 	server.Config.Handler = api.New(instance, auth.For(cfg.Auth, f.Clock.Now), "http://"+server.Listener.Addr().String())
 	server.Start()

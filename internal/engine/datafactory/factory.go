@@ -3,6 +3,7 @@
 package datafactory
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/url"
@@ -10,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/signalbox-hq/signalbox/internal/coalesce"
@@ -152,4 +155,41 @@ func pipelinePath(name string) string { return "/pipelines/" + url.PathEscape(na
 // however a proxy on the way decodes it.
 func isSegment(text string) bool {
 	return strings.Trim(text, ". ") != "" && !strings.ContainsAny(text, `/\%?#`)
+}
+
+// StartedWith implements [engine.Factory].
+func (f *Factory) StartedWith(ctx context.Context, runID string, sets []engine.Parameters) ([]bool, error) {
+	var r struct {
+		Parameters map[string]string `json:"parameters"`
+	}
+	if !isSegment(runID) {
+		return make([]bool, len(sets)), nil
+	}
+	err := f.rest.read(ctx, http.MethodGet, runPath(runID), nil, &r)
+	given := map[string]string{}
+	for name, text := range r.Parameters {
+		given[names.Fold(name)] = text
+	}
+	matches := make([]bool, len(sets))
+	for i, set := range sets {
+		matches[i] = err == nil
+		for name, value := range set {
+			text, ok := given[names.Fold(name)]
+			matches[i] = matches[i] && ok && shownAs(value, text)
+		}
+	}
+	return matches, err
+}
+
+// shownAs reports whether text is a value as a factory shows it, which is always as a string.
+func shownAs(value jsontext.Value, text string) bool {
+	var plain string
+	if json.Unmarshal(value, &plain) == nil {
+		return plain == text
+	}
+	want, got := value.Clone(), jsontext.Value(text)
+	if kind := want.Kind(); kind == 't' || kind == 'f' {
+		return strings.EqualFold(string(want), text)
+	}
+	return want.Canonicalize() == nil && got.Canonicalize() == nil && bytes.Equal(want, got)
 }

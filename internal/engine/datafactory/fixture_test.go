@@ -49,7 +49,7 @@ func (b bench) with(spec engine.Spec, opts datafactory.Options) bench {
 		return ctx.Err()
 	}
 	opts.DB = b.instance.DB
-	b.client = engine.NewSet(engine.Config{"sales": spec}, func(p engine.Profile) engine.Factory { return datafactory.New(p, opts) })[0].Client
+	b.client = engine.NewSet(engine.Config{"sales": spec}, func(p engine.Profile) engine.Engine { return datafactory.New(p, opts) })[0].Factory
 	return b
 }
 

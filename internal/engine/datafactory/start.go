@@ -50,7 +50,7 @@ type launch struct {
 func Visitor(db *store.DB) store.Visitor { return launches.Expiry(db) }
 
 // Start implements [engine.Engine].
-func (f *Factory) Start(ctx context.Context, req engine.Launch) (runID string, err error) {
+func (f *Factory) Start(ctx context.Context, req engine.Launch) (started engine.Started, err error) {
 	key := launches.Key(store.HomeOf(req.Key), store.ID(f.profile.ID))
 	err = f.db.RetryConflicts(ctx, func(int) error {
 		record, err := launches.Get(ctx, f.db, key)
@@ -58,14 +58,14 @@ func (f *Factory) Start(ctx context.Context, req engine.Launch) (runID string, e
 			return err
 		}
 		if record.Exists() {
-			if runID, err = f.findLaunched(ctx, req, record); runID != "" || err != nil {
+			if started.RunID, err = f.findLaunched(ctx, req, record); started.RunID != "" || err != nil {
 				return err
 			}
 		}
-		runID, err = f.launch(ctx, req, record)
+		started.RunID, err = f.launch(ctx, req, record)
 		return err
 	})
-	return runID, err
+	return started, err
 }
 
 // findLaunched returns "" only if an earlier attempt certainly started nothing.

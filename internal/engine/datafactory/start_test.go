@@ -22,9 +22,9 @@ var monday = engine.Launch{Key: "monday", Job: "load"}
 
 func (b bench) start() string {
 	b.Helper()
-	runID, err := b.client.Start(b.Context(), monday)
+	started, err := b.client.Start(b.Context(), monday)
 	require.NoError(b, err)
-	return runID
+	return started.RunID
 }
 
 func (b bench) startFails(code string) string {
