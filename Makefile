@@ -1,12 +1,14 @@
+AIRFLOW_VERSION := 3.1.8
 AZURITE_VERSION := 3.37.0
 LINT_VERSION    := v2.15.0
 SYNAPSE_VERSION := 1.0.0-beta.12
 
+AIRFLOW := .tools/airflow/$(AIRFLOW_VERSION).installed
 AZURITE := .tools/azurite-$(AZURITE_VERSION).installed
 LINT    := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 SYNAPSE := .tools/synapse/$(SYNAPSE_VERSION).installed
 
-.PHONY: test lint bench templates
+.PHONY: airflow test lint bench templates
 
 # TESTFLAGS=-race adds the race detector, which needs a C compiler.
 test: $(AZURITE) $(SYNAPSE)
@@ -24,6 +26,15 @@ templates:
 	for kind in datafactory synapse; do \
 	  go run ./cmd/signalbox templates templates/$$kind --for $$kind --url https://signalbox.example.com --audience api://signalbox || exit; \
 	done
+
+# The tests and benchmarks that need Airflow skip until this has been run.
+airflow: $(AIRFLOW)
+
+$(AIRFLOW):
+	@command -v micromamba >/dev/null || { echo "make airflow installs Airflow with micromamba, which is not on PATH" >&2; exit 1; }
+	rm -rf $(dir $@)
+	micromamba create -y -q -p "$(CURDIR)/$(dir $@)" -c conda-forge apache-airflow=$(AIRFLOW_VERSION) python=3.12 'sqlalchemy<2.1'
+	touch $@
 
 $(AZURITE):
 	npm install --prefix .tools --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error azurite@$(AZURITE_VERSION)
