@@ -25,9 +25,10 @@ func set(name, variable string, value any, dependsOn ...object) object {
 	return activity(name, "SetVariable", object{"variableName": variable, "value": value}, dependsOn...)
 }
 
-func execute(name, child string, parameters object, dependsOn ...object) object {
+// execute is an activity named Call that waits for a child.
+func execute(child string, parameters object, dependsOn ...object) object {
 	settings := object{"pipeline": object{"referenceName": child}, "parameters": parameters, "waitOnCompletion": true}
-	return activity(name, "ExecutePipeline", settings, dependsOn...)
+	return activity("Call", "ExecutePipeline", settings, dependsOn...)
 }
 
 func definition(name string, activities ...object) object {

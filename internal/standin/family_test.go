@@ -21,7 +21,7 @@ func TestChildGetsTypedParametersAndReturnsAValue(t *testing.T) {
 		},
 	})), "parameters", "count", "int", "options", "object", "text", "string"))
 	run := b.run(definition("parent",
-		execute("Call", "child", object{"count": "7", "text": "@@literal", "options": object{"in": object{"type": "Expression", "value": "@pipeline().globalParameters.region"}}}),
+		execute("child", object{"count": "7", "text": "@@literal", "options": object{"in": object{"type": "Expression", "value": "@pipeline().globalParameters.region"}}}),
 		echo("Echo", "@activity('Call').output.pipelineReturnValue", after("Call", "Succeeded")),
 	))
 	assert.Equal(t, object{
@@ -35,13 +35,13 @@ func TestChildGetsTypedParametersAndReturnsAValue(t *testing.T) {
 func TestChildFailsItsCaller(t *testing.T) {
 	b := newFactory(t)
 	b.put(declaring(definition("child", activity("Stop", "Fail", object{"message": "busy", "errorCode": "LockBusy"})), "parameters", "count", "int"))
-	call := b.last(b.run(definition("parent", execute("Call", "child", nil))).ID)
+	call := b.last(b.run(definition("parent", execute("child", nil))).ID)
 	assert.Equal(t, "LockBusy", call.ErrorCode)
 	assert.Equal(t, "Operation on target Stop failed: busy", call.Message)
 
-	assert.Contains(t, b.run(definition("parent", execute("Call", "child", object{"other": 1}))).Message, "'other' is not declared")
-	assert.Contains(t, b.run(definition("parent", execute("Call", "child", object{"count": "many"}))).Message, "cannot be used as int")
-	assert.Contains(t, b.run(definition("parent", execute("Call", "gone", nil))).Message, "no pipeline gone")
+	assert.Contains(t, b.run(definition("parent", execute("child", object{"other": 1}))).Message, "'other' is not declared")
+	assert.Contains(t, b.run(definition("parent", execute("child", object{"count": "many"}))).Message, "cannot be used as int")
+	assert.Contains(t, b.run(definition("parent", execute("gone", nil))).Message, "no pipeline gone")
 
 	unwaited := activity("Call", "ExecutePipeline", object{"pipeline": object{"referenceName": "child"}})
 	assert.Equal(t, standin.Succeeded, b.run(definition("parent", unwaited)).Status)
@@ -51,7 +51,7 @@ func TestCancelledRunExecutesNothingMore(t *testing.T) {
 	for recursive, want := range map[bool]string{false: standin.Succeeded, true: standin.Cancelled} {
 		b := newFactory(t)
 		b.put(definition("child", work("Work")))
-		b.put(definition("parent", execute("Call", "child", nil), work("Release", after("Call", "Completed", "Skipped"))))
+		b.put(definition("parent", execute("child", nil), work("Release", after("Call", "Completed", "Skipped"))))
 		b.Script("child", "Work", standin.Hang)
 		id := b.start("parent", nil)
 		b.reach(id, "Call")
@@ -74,7 +74,7 @@ func TestRerunFromFailureSparesWhatSucceededInParentAndChild(t *testing.T) {
 	first := b.run(declaring(definition("parent",
 		work("Look"), set("Set", "v", "@activity('Look').output.n", after("Look", "Succeeded")),
 		activity("If", "IfCondition", object{"expression": "@true", "ifTrueActivities": []object{work("Inner")}}, after("Set", "Succeeded")),
-		execute("Call", "child", nil, after("If", "Succeeded")), echo("Echo", "@variables('v')", after("Call", "Succeeded")),
+		execute("child", nil, after("If", "Succeeded")), echo("Echo", "@variables('v')", after("Call", "Succeeded")),
 	), "variables", "v", "String"))
 	require.NoError(t, b.ScriptBehaviour("parent", "Look", standin.Behaviour{Output: object{"n": "second"}}))
 
@@ -156,7 +156,7 @@ func TestConcurrencyQueuesAHundredRuns(t *testing.T) {
 func TestDebugRunAndItsChildAreUnlisted(t *testing.T) {
 	b := newFactory(t)
 	b.put(definition("child"))
-	b.put(definition("parent", execute("Call", "child", nil)))
+	b.put(definition("parent", execute("child", nil)))
 	id, err := b.Debug("parent", nil)
 	require.NoError(t, err)
 	assert.Equal(t, standin.Succeeded, b.wait(id).Status)

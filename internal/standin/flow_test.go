@@ -25,7 +25,7 @@ func TestLeavesDecideHowARunOrAContainerEnds(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newFactory(t)
-			activities := append(shape.others, work("Main"))
+			activities := append([]object{work("Main")}, shape.others...)
 			contained := activity("If", "IfCondition", object{"expression": "@true", "ifTrueActivities": activities})
 			for outcome, want := range map[standin.Outcome]string{standin.Succeed: standin.Succeeded, standin.Fail: shape.whenMainFails} {
 				b.Script("p", "Main", outcome)
@@ -127,6 +127,28 @@ func TestFilterFeedsForEachWhichAppends(t *testing.T) {
 		echo("Echo", "@variables('seen')", after("Each", "Succeeded")),
 	), "variables", "seen", "Array"))
 	assert.Equal(t, []any{"n2", "n3"}, b.echoed(run.ID))
+}
+
+func TestForEachKeepsToItsBatchAndOutlastsAFailure(t *testing.T) {
+	b := newFactory(t)
+	b.put(definition("p", activity("Each", "ForEach", object{"items": []int{1, 2, 3}, "batchCount": 1, "activities": []object{work("A")}})))
+	b.Script("p", "A", standin.Hang)
+	id := b.start("p", nil)
+	b.reach(id, "A")
+	assert.Equal(t, []string{"Each", "A"}, b.executed(id))
+	b.Script("p", "A", standin.Succeed)
+	require.NoError(t, b.Finish(id, "A", standin.Fail))
+	assert.Equal(t, "ActivityFailed", b.wait(id).ErrorCode)
+	assert.Equal(t, []string{"Each", "A", "A", "A"}, b.executed(id))
+}
+
+func TestCloseInterruptsARealWait(t *testing.T) {
+	b := &bench{t: t, Factory: standin.New(standin.Options{})}
+	b.put(definition("p", activity("Wait", "Wait", object{"waitTimeInSeconds": 3600})))
+	id := b.start("p", nil)
+	b.reach(id, "Wait")
+	b.Close()
+	assert.Equal(t, standin.Cancelled, b.last(id).Status)
 }
 
 func TestUntilOutlastsFailuresAndLeavesItsLastPassReadable(t *testing.T) {

@@ -118,7 +118,7 @@ func (a *attempt) AwaitChild(ctx context.Context) (returned map[string]any, err 
 		}
 		run := child.current()
 		if run.Ended() && run.Status != Succeeded {
-			return true, &execution.Failure{
+			return true, &execution.Error{
 				Code:    cmp.Or(run.ErrorCode, run.Status),
 				Message: cmp.Or(run.Message, "The child pipeline run ended as "+run.Status+"."),
 			}
@@ -133,5 +133,5 @@ func (a *attempt) AwaitChild(ctx context.Context) (returned map[string]any, err 
 
 func failureOf(err error) error {
 	refused := asError(err)
-	return &execution.Failure{Code: refused.Code, Message: refused.Message}
+	return &execution.Error{Code: refused.Code, Message: refused.Message}
 }

@@ -76,7 +76,7 @@ func (f *Factory) Finish(id, activity string, outcome Outcome) error {
 
 func (o Outcome) err() error {
 	if o == Fail {
-		return &execution.Failure{Code: "ScriptedFailure", Message: "The activity was scripted to fail."}
+		return &execution.Error{Code: "ScriptedFailure", Message: "The activity was scripted to fail."}
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ func (s *scope) executeInside(ctx context.Context, activities []*pipeline.Activi
 	if failure == nil {
 		return nil
 	}
-	return &Failure{
+	return &Error{
 		Code:    "ActivityFailed",
 		Message: fmt.Sprintf("Activity failed because an inner activity failed; Inner activity name: %s, Error: %s", failure.Activity, failure.Message),
 	}

@@ -27,7 +27,7 @@ func (t *task) fail(context.Context) (any, error) {
 	if strings.TrimSpace(code) == "" || strings.TrimSpace(message) == "" {
 		return nil, errors.New("the message and errorCode of a Fail activity must be strings that are not blank")
 	}
-	return nil, &Failure{Code: code, Message: message}
+	return nil, &Error{Code: code, Message: message}
 }
 
 func (t *task) filter(context.Context) (any, error) {

@@ -72,29 +72,29 @@ type ActivityRun struct {
 	Start, End                time.Time
 }
 
-// Failure is why an activity or a run failed.
-type Failure struct {
+// Error is why an activity or a run failed.
+type Error struct {
 	Code, Message string
 	// Activity is where the failure of a run or a container began.
 	Activity string
 }
 
-func (f *Failure) Error() string { return f.Message }
+func (f *Error) Error() string { return f.Message }
 
 // ErrTimedOut is the failure of an activity that outlasts its timeout.
-var ErrTimedOut = &Failure{Code: "ActionTimedOut", Message: "The activity timed out."}
+var ErrTimedOut = &Error{Code: "ActionTimedOut", Message: "The activity timed out."}
 
 // asFailure takes any other error for a fault in the definition.
-func asFailure(err error) *Failure {
-	if failure, ok := errors.AsType[*Failure](err); ok || err == nil {
+func asFailure(err error) *Error {
+	if failure, ok := errors.AsType[*Error](err); ok || err == nil {
 		return failure
 	}
-	return &Failure{Code: "InvalidTemplate", Message: err.Error()}
+	return &Error{Code: "InvalidTemplate", Message: err.Error()}
 }
 
 // Result is how a run ended. It means nothing if the run was cancelled.
 type Result struct {
-	Failure  *Failure
+	Failure  *Error
 	Returned map[string]any
 }
 

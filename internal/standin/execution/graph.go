@@ -16,12 +16,12 @@ type node struct {
 	isLeaf  bool
 	done    chan struct{}
 	end     pipeline.Condition
-	failure *Failure
+	failure *Error
 }
 
 // executeAll carries out sibling activities, each as soon as its dependencies allow,
 // and judges them by their leaves.
-func (s *scope) executeAll(ctx context.Context, activities []*pipeline.Activity) *Failure {
+func (s *scope) executeAll(ctx context.Context, activities []*pipeline.Activity) *Error {
 	nodes := link(activities)
 	var branches sync.WaitGroup
 	for _, n := range nodes {
@@ -60,7 +60,7 @@ func (s *scope) visit(ctx context.Context, n *node) {
 	case n.Inactive():
 		s.note(n.Activity, Inactive, nil)
 		if n.end = cmp.Or(n.MarkAs, pipeline.Succeeded); n.end == pipeline.Failed {
-			n.failure = &Failure{Code: "InactiveActivity", Message: "The activity is inactive and marked as failed."}
+			n.failure = &Error{Code: "InactiveActivity", Message: "The activity is inactive and marked as failed."}
 		}
 	default:
 		n.end = pipeline.Succeeded
@@ -71,10 +71,10 @@ func (s *scope) visit(ctx context.Context, n *node) {
 }
 
 // firstFailure applies the leaf rule, by which a skipped activity's parents answer for it.
-func firstFailure(nodes []*node, judged map[*node]bool) *Failure {
+func firstFailure(nodes []*node, judged map[*node]bool) *Error {
 	for _, n := range nodes {
 		if n.failure != nil {
-			return &Failure{Code: n.failure.Code, Message: n.failure.Message, Activity: n.Name}
+			return &Error{Code: n.failure.Code, Message: n.failure.Message, Activity: n.Name}
 		}
 		if n.end == pipeline.Skipped && !judged[n] {
 			judged[n] = true

@@ -49,7 +49,7 @@ type response struct {
 }
 
 func webFailure(format string, args ...any) error {
-	return &Failure{Code: "2108", Message: strings.ToValidUTF8(fmt.Sprintf(format, args...), "?")}
+	return &Error{Code: "2108", Message: strings.ToValidUTF8(fmt.Sprintf(format, args...), "?")}
 }
 
 func (t *task) web(ctx context.Context) (any, error) {

@@ -31,9 +31,9 @@ var functions = map[string]function{
 	"less":            comparison(func(order int) bool { return order < 0 }),
 	"lessorequals":    comparison(func(order int) bool { return order <= 0 }),
 
-	"add": binary(func(a, b float64) (any, error) { return a + b, nil }),
-	"sub": binary(func(a, b float64) (any, error) { return a - b, nil }),
-	"mul": binary(func(a, b float64) (any, error) { return a * b, nil }),
+	"add": arithmetic(func(a, b float64) float64 { return a + b }),
+	"sub": arithmetic(func(a, b float64) float64 { return a - b }),
+	"mul": arithmetic(func(a, b float64) float64 { return a * b }),
 
 	"string": unary(func(a any) (any, error) { return Text(a), nil }),
 	"json":   unary(ParseJSON),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -51,6 +52,15 @@ func comparison(holds func(order int) bool) function {
 		x, errX := as[float64](a)
 		y, errY := as[float64](b)
 		return holds(cmp.Compare(x, y)), cmp.Or(errX, errY)
+	})
+}
+
+func arithmetic(operate func(a, b float64) float64) function {
+	return binary(func(a, b float64) (any, error) {
+		if result := operate(a, b); !math.IsInf(result, 0) {
+			return result, nil
+		}
+		return nil, errors.New("the result is too large")
 	})
 }
 

@@ -74,7 +74,7 @@ func Text(value any) string {
 		return "False"
 	}
 	text, err := json.Marshal(value, json.Deterministic(true))
-	if err != nil { // an infinity, or a string that is not UTF-8
+	if err != nil { // a string that is not UTF-8
 		return fmt.Sprint(value)
 	}
 	return string(text)
