@@ -3,13 +3,9 @@ package engine
 import (
 	"cmp"
 	"maps"
-	"net/url"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 )
 
@@ -21,12 +17,57 @@ const (
 	DataFactory Type = "datafactory"
 	Synapse     Type = "synapse"
 	Webhook     Type = "webhook"
+	Airflow     Type = "airflow"
+	Spark       Type = "spark"
+	Databricks  Type = "databricks"
+	SQLAgent    Type = "sqlagent"
 )
 
-// Auth says how Signalbox proves itself to an engine.
+// Types returns every type in order.
+func Types() []Type { return slices.Sorted(maps.Keys(traitsOf)) }
+
+// traits are what can be said of a type without a client for it.
+type traits struct {
+	// keys are the settings that it has besides those of every type.
+	keys       []string
+	exampleURL string
+	pollEvery  time.Duration
+	// azure means that it is called with the Azure identity unless it is told otherwise.
+	azure bool
+}
+
+var traitsOf = map[Type]traits{
+	DataFactory: {
+		keys: []string{"url", "factory"}, pollEvery: 5 * time.Second, azure: true,
+		exampleURL: "https://management.azure.com/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.DataFactory/factories/NAME",
+	},
+	Synapse: {
+		keys: []string{"url", "factory"}, pollEvery: 5 * time.Second, azure: true,
+		exampleURL: "https://NAME.dev.azuresynapse.net",
+	},
+	Webhook: {
+		keys:       []string{"url", "healthUrl", "timeout", "tokenEnv", "header", "audience"},
+		exampleURL: "https://jobs.example.com/run",
+	},
+	Airflow: {
+		keys: []string{"url", "version", "username", "passwordEnv", "tokenEnv", "audience", "allowHttp"}, pollEvery: time.Second,
+		exampleURL: "https://airflow.example.com",
+	},
+	Spark: {
+		keys: []string{"url", "pool"}, pollEvery: 10 * time.Second, azure: true,
+		exampleURL: "https://NAME.dev.azuresynapse.net",
+	},
+	Databricks: {
+		keys: []string{"url", "tokenEnv"}, pollEvery: 5 * time.Second, azure: true,
+		exampleURL: "https://adb-ID.N.azuredatabricks.net",
+	},
+	SQLAgent: {keys: []string{"connectionStringEnv"}, pollEvery: 5 * time.Second},
+}
+
+// Auth says whether Signalbox proves itself to an engine with its Azure identity.
 type Auth string
 
-// The ways. Identity is the default.
+// The ways. Identity is the default for Azure's own services.
 const (
 	Identity Auth = "identity"
 	NoAuth   Auth = "none"
@@ -35,7 +76,7 @@ const (
 // Config holds the engines by name.
 type Config map[string]Spec
 
-// Spec describes one engine.
+// Spec describes one engine. A key that ends in Env names the environment variable that holds a secret.
 type Spec struct {
 	Type Type   `json:"type"`
 	URL  string `json:"url"`
@@ -43,102 +84,86 @@ type Spec struct {
 	// Factory is the Azure name of a workspace whose URL does not show it.
 	Factory string `json:"factory"`
 	// MaxRuns caps the refreshes that it runs at once.
-	MaxRuns int `json:"maxRuns"`
+	MaxRuns   int   `json:"maxRuns"`
+	StartHook *Hook `json:"start"`
+
+	// See [Token].
+	TokenEnv string `json:"tokenEnv"`
+	Header   string `json:"header"`
+	Audience string `json:"audience"`
+
+	// A webhook's.
+	HealthURL string        `json:"healthUrl"`
+	Timeout   time.Duration `json:"timeout"`
+
+	// Airflow's. AllowHTTP lets its credentials cross a network without TLS.
+	Version     int    `json:"version"`
+	Username    string `json:"username"`
+	PasswordEnv string `json:"passwordEnv"`
+	AllowHTTP   bool   `json:"allowHttp"`
+
+	// Pool is the Spark pool.
+	Pool string `json:"pool"`
+	// ConnectionStringEnv leads to SQL Server.
+	ConnectionStringEnv string `json:"connectionStringEnv"`
 }
 
+// Hook is a call that starts an engine which may have been stopped.
+type Hook struct {
+	URL string `json:"url"`
+	// Method is POST by default. Body is JSON, if there is any.
+	Method string `json:"method"`
+	Body   string `json:"body"`
+
+	// See [Token].
+	TokenEnv string `json:"tokenEnv"`
+	Header   string `json:"header"`
+	Audience string `json:"audience"`
+}
+
+// Token says where a caller's token comes from: the variable Env, or Entra for
+// an Audience. It travels as a bearer token unless a Header is named.
+type Token struct{ Env, Header, Audience string }
+
+// Token returns the token that is configured, if any.
+func (s Spec) Token() Token { return Token{s.TokenEnv, s.Header, s.Audience} }
+
+// Token returns the token that is configured, if any.
+func (h Hook) Token() Token { return Token{h.TokenEnv, h.Header, h.Audience} }
+
+// Names returns the names of the engines in order.
+func (c Config) Names() []string { return slices.Sorted(maps.Keys(c)) }
+
+// NeedsIdentity reports whether any engine or start hook is called with an Azure identity.
+func (c Config) NeedsIdentity() bool {
+	return slices.ContainsFunc(c.Names(), func(name string) bool {
+		spec := c[name]
+		return spec.UsesIdentity() || spec.StartHook != nil && spec.StartHook.Audience != ""
+	})
+}
+
+// UsesIdentity reports whether the engine itself is called with an Azure identity.
+func (s Spec) UsesIdentity() bool {
+	return s.Auth == Identity || s.Audience != "" || traitsOf[s.Type].azure && s.Auth == "" && s.TokenEnv == ""
+}
+
+// IsFactory reports whether the engine is a [Factory].
+func (s Spec) IsFactory() bool { return s.Type == DataFactory || s.Type == Synapse }
+
 // PollEvery is how often to ask about a refresh, or zero if its job reports back by itself.
-func (s Spec) PollEvery() time.Duration { return 5 * time.Second }
+func (s Spec) PollEvery() time.Duration { return traitsOf[s.Type].pollEvery }
 
 // IsToldDataset reports whether a job learns which dataset it is run for, so
 // that one job can build different ones in different runs.
 func (s Spec) IsToldDataset() bool { return s.Type == Webhook }
 
-// CheckJob reports what is wrong with a job, as far as can be told without asking the engine.
-func (s Spec) CheckJob(name string, _ Parameters) error {
-	return names.Required("the job's name", name)
-}
-
-var (
-	factoryPath   = regexp.MustCompile(`(?i)/subscriptions/[^/]+/resourceGroups/[^/]+/providers/Microsoft\.DataFactory/factories/([^/]+)/?$`)
-	workspaceHost = regexp.MustCompile(`(?i)^([^.]+)\.dev\.azuresynapse\.`)
-)
-
-var exampleURLs = map[Type]string{
-	DataFactory: "https://management.azure.com/subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.DataFactory/factories/NAME",
-	Synapse:     "https://NAME.dev.azuresynapse.net",
-}
-
-// Names returns the names of the engines in order.
-func (c Config) Names() []string { return slices.Sorted(maps.Keys(c)) }
-
-// NeedsIdentity reports whether any engine is called with an Azure identity.
-func (c Config) NeedsIdentity() bool {
-	return slices.ContainsFunc(c.Names(), func(name string) bool { return c[name].Auth != NoAuth })
-}
-
-// Validate reports the mistakes in c, which is found at path.
-func (c Config) Validate(path fault.Path, problems *fault.Problems) {
-	names.Distinct(c.Names(), path, problems)
-	byID := map[string]string{}
-	for _, name := range c.Names() {
-		spec, at, before := c[name], path.At(name), len(*problems)
-		problems.Check(at, names.Plain("engine", name))
-		spec.validate(at, problems)
-		if len(*problems) > before {
-			continue
-		}
-		id := spec.id(name)
-		if twin, ok := byID[id]; ok {
-			problems.Add(at, "engines %s and %s are both %s; keep one, which any number of groups can use",
-				names.Quote(twin), names.Quote(name), names.Quote(spec.azureName(name)))
-		}
-		byID[id] = name
-	}
-}
-
-func (s Spec) validate(path fault.Path, problems *fault.Problems) {
-	problems.Check(path.At("auth"), names.OneOf("auth", s.Auth, Identity, NoAuth))
-	if err := fault.First(names.Required("type", string(s.Type)), names.OneOf("type", s.Type, DataFactory, Synapse)); err != nil {
-		problems.Check(path.At("type"), err)
-		return
-	}
-	switch u, err := url.Parse(s.URL); {
-	case err != nil || !names.IsBaseURL(u) || !s.fits(u):
-		problems.Add(path.At("url"), "the url of a %s engine must look like %s", s.Type, exampleURLs[s.Type])
-	case u.Scheme == "http" && s.Auth != NoAuth:
-		problems.Add(path.At("url"), "Azure tokens are never sent without TLS; use https, or auth: none for a stand-in")
-	case s.Factory != "" && s.nameInURL() != "" && !names.Same(s.Factory, s.nameInURL()):
-		problems.Add(path.At("factory"), "the url names %s, so leave factory out", names.Quote(s.nameInURL()))
-	}
-}
-
-// fits refuses the addresses that people copy from the portal by mistake.
-func (s Spec) fits(u *url.URL) bool {
-	if s.Type == DataFactory {
-		return factoryPath.MatchString(u.Path)
-	}
-	if workspaceHost.MatchString(u.Host) {
-		return strings.Trim(u.Path, "/") == ""
-	}
-	host := strings.ToLower(u.Hostname())
-	return !strings.Contains(host, ".azuresynapse.") && !strings.HasPrefix(host, "management.")
-}
-
-func (s Spec) nameInURL() string {
-	u, err := url.Parse(s.URL)
-	if err != nil {
+func (s Spec) azureName(name string) string {
+	if !s.IsFactory() {
 		return ""
 	}
-	match := factoryPath.FindStringSubmatch(u.Path)
-	if s.Type == Synapse {
-		match = workspaceHost.FindStringSubmatch(u.Host)
-	}
-	if match == nil {
-		return ""
-	}
-	return match[1]
+	return cmp.Or(s.nameInURL(), s.Factory, name)
 }
 
-func (s Spec) azureName(name string) string { return cmp.Or(s.nameInURL(), s.Factory, name) }
-
-func (s Spec) id(name string) string { return string(s.Type) + "/" + names.Fold(s.azureName(name)) }
+func (s Spec) id(name string) string {
+	return string(s.Type) + "/" + names.Fold(cmp.Or(s.azureName(name), name))
+}

@@ -40,6 +40,9 @@ func (s *Service) Start(ctx context.Context, by event.Actor, choice Choice, laun
 		return "", err
 	}
 	started, err := e.Client.Start(ctx, launch)
+	if err == nil && started.Status.State == Failed { // a webhook's caller has no other way to learn of it
+		return "", fault.New(fault.Conflict, "run_failed", "%s", started.Status.Message)
+	}
 	return started.RunID, err
 }
 
@@ -64,6 +67,9 @@ func (s *Service) Running(ctx context.Context, choice Choice, pipeline, own stri
 	e, err := s.Choose(choice)
 	if err := fault.First(err, names.Required("pipeline", pipeline), names.Optional("owner", own)); err != nil {
 		return nil, err
+	}
+	if e.Factory == nil {
+		return nil, fault.Invalidf("%s is of type %s; only a factory or a workspace can list its runs", e.Title(), e.Type)
 	}
 	runs, err := e.Factory.LiveOf(ctx, pipeline)
 	return slices.DeleteFunc(runs, func(r Run) bool { return strings.EqualFold(r.ID, own) }), err

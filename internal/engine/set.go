@@ -12,11 +12,24 @@ import (
 // Profile is an engine's names, and how it is reached.
 type Profile struct {
 	// Name is the configuration's, and AzureName the factory's or workspace's own.
+	// Other engines have no AzureName.
 	Name, AzureName string
 	// ID is what records store. Azure's names are unique and never change, so a
-	// grant outlives the renaming of its engine.
+	// grant outlives the renaming of its factory's engine. Other engines go by Name.
 	ID string
 	Spec
+}
+
+// Title names the engine in a sentence.
+func (p Profile) Title() string {
+	switch p.Type {
+	case DataFactory:
+		return "factory " + names.Quote(p.AzureName)
+	case Synapse:
+		return "workspace " + names.Quote(p.AzureName)
+	default:
+		return "engine " + names.Quote(p.Name)
+	}
 }
 
 // Entry is a configured engine.
@@ -25,6 +38,16 @@ type Entry struct {
 	Client Engine
 	// Factory is Client again, or nil if the engine is not a factory or a workspace.
 	Factory Factory
+	// Hook calls the start hook. It is nil if there is none.
+	Hook func(context.Context) error
+}
+
+// Wake calls the engine's start hook, and reports whether it has one.
+func (e *Entry) Wake(ctx context.Context) (hooked bool, err error) {
+	if e.Hook == nil {
+		return false, nil
+	}
+	return true, e.Hook(ctx)
 }
 
 // Set is the configured engines in order of name.
@@ -50,7 +73,7 @@ type Choice struct {
 
 // Fits reports whether e has each of the names that were given.
 func (c Choice) Fits(e *Entry) bool {
-	return (c.Engine == "" || names.Same(c.Engine, e.Name)) && (c.Factory == "" || names.Same(c.Factory, e.AzureName))
+	return (c.Engine == "" || names.Same(c.Engine, e.Name)) && (c.Factory == "" || e.IsFactory() && names.Same(c.Factory, e.AzureName))
 }
 
 // Choose returns the engine that a caller means.
@@ -61,7 +84,10 @@ func (s Set) Choose(c Choice) (*Entry, error) {
 	var engines, factories []string
 	var matches Set
 	for _, e := range s {
-		engines, factories = append(engines, e.Name), append(factories, e.AzureName)
+		engines = append(engines, e.Name)
+		if e.IsFactory() {
+			factories = append(factories, e.AzureName)
+		}
 		if c.Fits(e) {
 			matches = append(matches, e)
 		}
@@ -146,6 +172,3 @@ func Retired(id string) error { return Unavailable("%s is no longer in the confi
 func Unchecked(cause error) Status {
 	return Status{State: Unknown, Detail: "could not be checked: " + fault.Public(cause).Message, Cause: cause}
 }
-
-// Wake calls the engine's start hook, and reports whether it has one.
-func (e *Entry) Wake(context.Context) (hooked bool, err error) { return false, nil }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/engine/datafactory"
+	"github.com/signalbox-hq/signalbox/internal/engine/ledger"
+	"github.com/signalbox-hq/signalbox/internal/engine/webhook"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
@@ -17,10 +19,24 @@ type Secrets struct {
 
 // Engines returns the engines of a configuration that has been validated, without contacting any.
 func Engines(config engine.Config, db *store.DB, secrets Secrets) engine.Set {
-	return engine.NewSet(config, func(p engine.Profile) engine.Engine {
-		return datafactory.New(p, datafactory.Options{DB: db, Credential: secrets.Credential})
-	})
+	opts := engine.Options{DB: db, Credential: secrets.Credential, Getenv: secrets.Getenv}
+	set := engine.NewSet(config, func(p engine.Profile) engine.Engine { return open(p, opts) })
+	for _, e := range set {
+		e.Hook = webhook.StartHook(e.Profile, opts)
+	}
+	return set
+}
+
+func open(p engine.Profile, opts engine.Options) engine.Engine {
+	switch p.Type {
+	case engine.DataFactory, engine.Synapse:
+		return datafactory.New(p, opts)
+	case engine.Webhook:
+		return webhook.New(p, opts)
+	default:
+		panic("engine type " + p.Type + " was not validated")
+	}
 }
 
 // Visitor prunes what engines keep in the store.
-func Visitor(db *store.DB) store.Visitor { return datafactory.Visitor(db) }
+func Visitor(db *store.DB) store.Visitor { return ledger.Visitor(db) }

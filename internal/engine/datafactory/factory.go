@@ -3,40 +3,32 @@
 package datafactory
 
 import (
-	"bytes"
 	"context"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/signalbox-hq/signalbox/internal/coalesce"
 	"github.com/signalbox-hq/signalbox/internal/engine"
+	"github.com/signalbox-hq/signalbox/internal/engine/ledger"
+	"github.com/signalbox-hq/signalbox/internal/engine/rest"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
-// Options are what a factory needs from its surroundings.
-type Options struct {
-	// DB keeps launches, and lends its clock.
-	DB *store.DB
-	// Credential is needed unless the engine's auth is none.
-	Credential azcore.TokenCredential
-	// Transport replaces the network.
-	Transport http.RoundTripper
-}
+// A factory allows 1,000 monitoring calls a minute, which its users need too.
+// One instance makes at most half of them.
+var limit = rest.Limit{PerSecond: 5, Burst: 200}
 
 // Factory is one factory or workspace.
 type Factory struct {
 	profile engine.Profile
 	db      *store.DB
-	rest    *client
+	rest    *rest.Client
+	ledger  *ledger.Ledger
 
 	lookups  coalesce.Group[*run]
 	listings coalesce.Group[[]run]
@@ -45,10 +37,19 @@ type Factory struct {
 }
 
 // New returns a factory without contacting it.
-func New(profile engine.Profile, opts Options) *Factory {
+func New(profile engine.Profile, opts engine.Options) *Factory {
 	const mostAncestors = 10_000
 	ancestors, _ := lru.New[string, *run](mostAncestors) // fails only for a size below 1
-	return &Factory{profile: profile, db: opts.DB, rest: newClient(profile, opts), ancestors: ancestors}
+	service := rest.Service{
+		Title: profile.Title(), URL: profile.URL, Query: "api-version=2018-06-01",
+		Login: rest.LoginWith(opts, profile.Credentials()), Limit: limit,
+	}
+	if profile.Type == engine.Synapse {
+		service.Query = "api-version=2020-12-01"
+	}
+	f := &Factory{profile: profile, db: opts.DB, rest: rest.New(service, opts), ancestors: ancestors}
+	f.ledger = &ledger.Ledger{DB: opts.DB, Engine: profile, Noun: "pipeline", Lag: launchLag, Prepare: f.prepare, Find: f.findLaunched}
+	return f
 }
 
 // Health shows that the factory's runs can be read. It cannot show that its
@@ -98,7 +99,7 @@ func (f *Factory) Cancel(ctx context.Context, runID string) (asked bool, err err
 		return false, err
 	}
 	if target == nil {
-		return false, fault.New(fault.NotFound, "unknown_run", "%s has no run %s", f.rest.title, names.Quote(runID))
+		return false, f.profile.NoSuchRun(runID)
 	}
 	live := []run{*target}
 	if target.ended() { // it cannot be cancelled, but children that it did not wait for can
@@ -119,8 +120,8 @@ func (f *Factory) Cancel(ctx context.Context, runID string) (asked bool, err err
 }
 
 func (f *Factory) cancel(ctx context.Context, runID string) error {
-	err := f.rest.read(ctx, http.MethodPost, runPath(runID)+"/cancel?isRecursive=true", nil, nil)
-	if refusalOf(err).status == http.StatusBadRequest {
+	err := f.rest.Call(ctx, http.MethodPost, runPath(runID)+"/cancel?isRecursive=true", nil, nil)
+	if rest.RefusalOf(err).Status == http.StatusBadRequest {
 		if r, _ := f.get(ctx, runID); r != nil && (r.ended() || r.stopping()) {
 			return nil // it got there first
 		}
@@ -137,59 +138,16 @@ type definition struct {
 }
 
 func (f *Factory) definitionOf(ctx context.Context, pipeline string) (d definition, err error) {
-	if isSegment(pipeline) {
-		if err = f.rest.read(ctx, http.MethodGet, pipelinePath(pipeline), nil, &d); refusalOf(err).status != http.StatusNotFound {
+	if engine.IsSegment(pipeline) {
+		if err = f.rest.Get(ctx, pipelinePath(pipeline), &d); rest.RefusalOf(err).Status != http.StatusNotFound {
 			return d, err
 		}
 		if err := f.Health(ctx); err != nil { // it may be the factory that is missing
 			return d, err
 		}
 	}
-	return d, fault.New(fault.NotFound, "unknown_pipeline", "%s has no published pipeline %s", f.rest.title, names.Quote(pipeline))
+	return d, fault.New(fault.NotFound, "unknown_pipeline", "%s has no published pipeline %s", f.profile.Title(), names.Quote(pipeline))
 }
 
 func runPath(id string) string        { return "/pipelineruns/" + url.PathEscape(id) }
 func pipelinePath(name string) string { return "/pipelines/" + url.PathEscape(name) }
-
-// isSegment reports whether a caller's text can name only one thing in a path,
-// however a proxy on the way decodes it.
-func isSegment(text string) bool {
-	return strings.Trim(text, ". ") != "" && !strings.ContainsAny(text, `/\%?#`)
-}
-
-// StartedWith implements [engine.Factory].
-func (f *Factory) StartedWith(ctx context.Context, runID string, sets []engine.Parameters) ([]bool, error) {
-	var r struct {
-		Parameters map[string]string `json:"parameters"`
-	}
-	if !isSegment(runID) {
-		return make([]bool, len(sets)), nil
-	}
-	err := f.rest.read(ctx, http.MethodGet, runPath(runID), nil, &r)
-	given := map[string]string{}
-	for name, text := range r.Parameters {
-		given[names.Fold(name)] = text
-	}
-	matches := make([]bool, len(sets))
-	for i, set := range sets {
-		matches[i] = err == nil
-		for name, value := range set {
-			text, ok := given[names.Fold(name)]
-			matches[i] = matches[i] && ok && shownAs(value, text)
-		}
-	}
-	return matches, err
-}
-
-// shownAs reports whether text is a value as a factory shows it, which is always as a string.
-func shownAs(value jsontext.Value, text string) bool {
-	var plain string
-	if json.Unmarshal(value, &plain) == nil {
-		return plain == text
-	}
-	want, got := value.Clone(), jsontext.Value(text)
-	if kind := want.Kind(); kind == 't' || kind == 'f' {
-		return strings.EqualFold(string(want), text)
-	}
-	return want.Canonicalize() == nil && got.Canonicalize() == nil && bytes.Equal(want, got)
-}

@@ -76,7 +76,7 @@ func (f *family) descends(ctx context.Context, r, ancestor *run) (_ bool, err er
 			}
 		}
 	}
-	return false, engine.Unavailable("%s shows more than %d generations of runs", f.rest.title, maxGenerations)
+	return false, engine.Unavailable("%s shows more than %d generations of runs", f.profile.Title(), maxGenerations)
 }
 
 func (f *family) ancestor(ctx context.Context, id string) (*run, error) {
@@ -117,7 +117,7 @@ func (f *family) calledBy(ctx context.Context, root *run, pipeline, runID string
 	if f.profile.Type == engine.Synapse {
 		path = pipelinePath(pipeline) + path
 	}
-	calls, err := readPages[call](ctx, f.rest, path, f.since(everRun, filter{"ActivityType", "Equals", []string{"ExecutePipeline"}}))
+	calls, err := readPages[call](ctx, f.Factory, path, f.since(everRun, filter{"ActivityType", "Equals", []string{"ExecutePipeline"}}))
 	for _, c := range calls {
 		var found []run
 		switch child := c.Output; {

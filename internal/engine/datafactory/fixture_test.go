@@ -39,10 +39,10 @@ func onBoth(t *testing.T, test func(bench)) {
 
 // at returns another instance, which reaches the factory at url.
 func (b bench) at(url string) bench {
-	return b.with(engine.Spec{Type: engine.Type(b.azure.Options.Kind), URL: url, Auth: engine.NoAuth}, datafactory.Options{})
+	return b.with(engine.Spec{Type: engine.Type(b.azure.Options.Kind), URL: url, Auth: engine.NoAuth}, engine.Options{})
 }
 
-func (b bench) with(spec engine.Spec, opts datafactory.Options) bench {
+func (b bench) with(spec engine.Spec, opts engine.Options) bench {
 	b.instance = b.Instance()
 	b.instance.Sleep = func(ctx context.Context, d time.Duration) error {
 		b.Clock.Advance(d)

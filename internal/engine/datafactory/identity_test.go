@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
-	"github.com/signalbox-hq/signalbox/internal/engine/datafactory"
 	"github.com/signalbox-hq/signalbox/internal/standin"
 )
 
@@ -47,7 +46,7 @@ func TestATokenIsForTheCloudThatItIsSentTo(t *testing.T) {
 		for token, problem := range map[string]string{c.scope: "", "another": "give it a role"} {
 			azure := standin.New(standin.Options{Kind: c.kind, Name: "sales", Token: token})
 			b := newBench(t, c.kind).with(engine.Spec{Type: engine.Type(c.kind), URL: "https://" + c.host + azure.Path()},
-				datafactory.Options{Credential: echo{}, Transport: inProcess(azure.ServeHTTP)})
+				engine.Options{Credential: echo{}, Transport: inProcess(azure.ServeHTTP)})
 			if err := b.client.Health(t.Context()); problem == "" {
 				require.NoError(t, err)
 			} else {
@@ -60,7 +59,7 @@ func TestATokenIsForTheCloudThatItIsSentTo(t *testing.T) {
 
 func TestATokenDoesNotFollowARedirect(t *testing.T) {
 	var hosts []string
-	b := newBench(t, standin.Synapse).with(engine.Spec{Type: engine.Synapse, URL: "https://first.invalid"}, datafactory.Options{
+	b := newBench(t, standin.Synapse).with(engine.Spec{Type: engine.Synapse, URL: "https://first.invalid"}, engine.Options{
 		Credential: echo{},
 		Transport: inProcess(func(w http.ResponseWriter, r *http.Request) {
 			hosts = append(hosts, r.URL.Host)

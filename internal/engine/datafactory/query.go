@@ -47,22 +47,22 @@ func (f *Factory) since(within time.Duration, filters ...filter) query {
 // two pages is on a later one.
 func (f *Factory) query(ctx context.Context, q query) ([]run, error) {
 	q.OrderBy = []order{{"RunStart", "ASC"}}
-	return readPages[run](ctx, f.rest, "/queryPipelineRuns", q)
+	return readPages[run](ctx, f, "/queryPipelineRuns", q)
 }
 
 // readPages returns all of a listing or none of it.
-func readPages[T any](ctx context.Context, rest *client, path string, q query) (all []T, err error) {
+func readPages[T any](ctx context.Context, f *Factory, path string, q query) (all []T, err error) {
 	for range maxPages {
 		var p page[T]
-		if err := rest.read(ctx, http.MethodPost, path, q, &p); err != nil {
+		if err := f.rest.Call(ctx, http.MethodPost, path, q, &p); err != nil {
 			return nil, err
 		}
 		if p.Value == nil {
-			return nil, engine.Unavailable("%s answered a query with something other than a list of runs", rest.title)
+			return nil, engine.Unavailable("%s answered a query with something other than a list of runs", f.profile.Title())
 		}
 		if all, q.Token = append(all, *p.Value...), p.Token; p.Token == "" {
 			return all, nil
 		}
 	}
-	return nil, engine.Unavailable("%s lists more than %d pages of runs", rest.title, maxPages)
+	return nil, engine.Unavailable("%s lists more than %d pages of runs", f.profile.Title(), maxPages)
 }

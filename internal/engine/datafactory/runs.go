@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
+	"github.com/signalbox-hq/signalbox/internal/engine/rest"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 )
 
@@ -28,6 +29,7 @@ type run struct {
 	GroupID     string            `json:"runGroupId"`
 	Pipeline    string            `json:"pipelineName"`
 	Status      string            `json:"status"`
+	Message     string            `json:"message"`
 	Start       *datetime.RFC3339 `json:"runStart"`
 	End         *datetime.RFC3339 `json:"runEnd"`
 	LastUpdated *datetime.RFC3339 `json:"lastUpdated"`
@@ -93,14 +95,14 @@ func listed(runs []run, keep func(run) bool) (kept []engine.Run) {
 // get reads one run, which unlike a query is up to date. It returns nil if
 // there is none, or if there is no such factory.
 func (f *Factory) get(ctx context.Context, id string) (*run, error) {
-	if !isSegment(id) {
+	if !engine.IsSegment(id) {
 		return nil, nil
 	}
 	r, err := f.lookups.Do(ctx, keyOf(id), func(ctx context.Context) (*run, error) {
 		r := new(run)
-		return r, f.rest.read(ctx, http.MethodGet, runPath(id), nil, r)
+		return r, f.rest.Get(ctx, runPath(id), r)
 	})
-	if status := refusalOf(err).status; status == http.StatusNotFound || status == http.StatusBadRequest && !isGUID(id) {
+	if status := rest.RefusalOf(err).Status; status == http.StatusNotFound || status == http.StatusBadRequest && !isGUID(id) {
 		return nil, nil
 	}
 	if err != nil {
@@ -135,5 +137,5 @@ func (f *Factory) explained(err error) error {
 	if err == nil || fault.Public(err).Code == engine.CodeUnavailable {
 		return err
 	}
-	return f.rest.silent(err)
+	return f.rest.Silence(err)
 }

@@ -132,9 +132,9 @@ func (l *look) note(id string, r *run) {
 	case r.ended():
 		l.over[id] = r
 	case r.Status == "":
-		l.statuses[id] = engine.Unchecked(engine.Unavailable("%s gave no status", l.rest.title))
+		l.statuses[id] = engine.Unchecked(engine.Unavailable("%s gave no status", l.profile.Title()))
 	default:
-		l.statuses[id] = engine.Status{State: engine.Alive, Detail: "is " + brief(r.Status)}
+		l.statuses[id] = engine.Status{State: engine.Alive, Detail: "is " + engine.Brief(r.Status)}
 	}
 }
 
@@ -159,13 +159,13 @@ func (l *look) conclude(ctx context.Context, listedAsEnded map[string]*run, fami
 		case len(survivors) > 0:
 			child := survivors[0]
 			l.statuses[id] = engine.Status{State: engine.Alive, Detail: ended + ", but its child run " + names.Quote(child.ID) +
-				" of pipeline " + names.Quote(child.Pipeline) + " is " + brief(child.Status)}
+				" of pipeline " + names.Quote(child.Pipeline) + " is " + engine.Brief(child.Status)}
 		case listedAsEnded[keyOf(id)] == nil && l.age(r) < queryLag:
-			l.statuses[id] = engine.Status{State: engine.Alive, Detail: ended + ", but the history of " + l.rest.title + " cannot yet show whether its children have"}
+			l.statuses[id] = engine.Status{State: engine.Alive, Detail: ended + ", but the history of " + l.profile.Title() + " cannot yet show whether its children have"}
 		case r.is("Succeeded"):
 			l.statuses[id] = engine.Status{State: engine.Succeeded, Detail: ended}
 		default:
-			l.statuses[id] = engine.Status{State: engine.Failed, Detail: ended}
+			l.statuses[id] = engine.Status{State: engine.Failed, Detail: ended, Message: engine.Excerpt(r.Message)}
 		}
 	}
 }
@@ -177,7 +177,7 @@ func (l *look) concludeMissing(queryErr error) error {
 		return queryErr
 	}
 	for _, id := range l.missing {
-		l.statuses[id] = engine.Status{State: engine.Unheard, Detail: "is not a run that " + l.rest.title + " knows"}
+		l.statuses[id] = l.profile.Unheard()
 	}
 	return nil
 }

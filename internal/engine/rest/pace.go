@@ -1,9 +1,8 @@
-package datafactory
+package rest
 
 import (
+	"cmp"
 	"context"
-	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
@@ -13,12 +12,11 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
-// A factory allows 1,000 monitoring calls a minute, which its users need too.
-// One instance makes at most half of them.
-const (
-	callsPerSecond = 5
-	callsInBurst   = 200
-)
+// Limit is how fast one instance may call a service. The zero value sets no limit.
+type Limit struct {
+	PerSecond rate.Limit
+	Burst     int
+}
 
 const (
 	defaultRetryAfter = 5 * time.Second
@@ -27,7 +25,7 @@ const (
 	longestWait = 30 * time.Second
 )
 
-// pace keeps all of an instance's calls to one factory within its limits.
+// pace keeps all of an instance's calls to one service within its limits.
 type pace struct {
 	title   string
 	db      *store.DB
@@ -37,8 +35,8 @@ type pace struct {
 	notBefore time.Time
 }
 
-func newPace(title string, db *store.DB) *pace {
-	return &pace{title: title, db: db, limiter: rate.NewLimiter(callsPerSecond, callsInBurst)}
+func newPace(title string, limit Limit, db *store.DB) *pace {
+	return &pace{title: title, db: db, limiter: rate.NewLimiter(cmp.Or(limit.PerSecond, rate.Inf), limit.Burst)}
 }
 
 // wait returns when a call may be made. It fails at once if that is too late for ctx.
@@ -60,17 +58,12 @@ func (p *pace) wait(ctx context.Context) error {
 	return nil
 }
 
-// backOff holds every call back for as long as a Retry-After header says.
-func (p *pace) backOff(retryAfter string) error {
-	now, delay := p.db.Clock(), defaultRetryAfter
-	if seconds, err := strconv.ParseUint(retryAfter, 10, 31); err == nil {
-		delay = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(retryAfter); err == nil {
-		delay = at.Sub(now)
-	}
+// backOff holds every call back for as long as the service has asked.
+func (p *pace) backOff(delay time.Duration) error {
+	now := p.db.Clock()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if until := now.Add(min(delay, longestRetryAfter)); until.After(p.notBefore) {
+	if until := now.Add(delay); until.After(p.notBefore) {
 		p.notBefore = until
 	}
 	return &engine.Throttled{Engine: p.title, Wait: p.notBefore.Sub(now)}
