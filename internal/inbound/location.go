@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/signalbox-hq/signalbox/internal/fault"
-	"github.com/signalbox-hq/signalbox/internal/names"
 )
 
 // maxPath is above Azure's limit for a container's name and a blob's together.
@@ -39,7 +38,7 @@ func splitURL(text string) (account, path string, err error) {
 	}
 	parts := storageHost.FindStringSubmatch(strings.ToLower(host))
 	if parts == nil {
-		return "", "", fault.Invalidf("%s is not a storage account's blob or dfs host", names.Quote(host))
+		return "", "", fault.Invalidf("its host is not a storage account's blob or dfs endpoint")
 	}
 	if path == "" || path[0] == '/' {
 		return "", "", fault.Invalidf("it names no container")
