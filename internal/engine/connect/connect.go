@@ -5,6 +5,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
+	"github.com/signalbox-hq/signalbox/internal/engine/airflow"
 	"github.com/signalbox-hq/signalbox/internal/engine/datafactory"
 	"github.com/signalbox-hq/signalbox/internal/engine/ledger"
 	"github.com/signalbox-hq/signalbox/internal/engine/webhook"
@@ -31,6 +32,8 @@ func open(p engine.Profile, opts engine.Options) engine.Engine {
 	switch p.Type {
 	case engine.DataFactory, engine.Synapse:
 		return datafactory.New(p, opts)
+	case engine.Airflow:
+		return airflow.New(p, opts)
 	case engine.Webhook:
 		return webhook.New(p, opts)
 	default:

@@ -5,6 +5,7 @@ package rest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"time"
@@ -81,7 +82,8 @@ func (c *Client) Call(ctx context.Context, method, path string, body, reply any)
 		if err := c.pace.wait(ctx); err != nil {
 			return err
 		}
-		if _, err = c.attempt(ctx, method, path, body, reply); err == nil || RefusalOf(err).isFinal() {
+		_, err = c.attempt(ctx, method, path, body, reply)
+		if _, noToken := errors.AsType[loginError](err); err == nil || noToken || RefusalOf(err).isFinal() {
 			break
 		}
 	}

@@ -36,6 +36,11 @@ type Reply struct {
 	staleToken bool
 }
 
+// loginError is the error of a request that could not be given a token.
+type loginError struct{ error }
+
+func (e loginError) Unwrap() error { return e.error }
+
 // Exchange sends one request at once, and takes any status for an answer.
 // If only the body was lost, the reply has its status beside the error.
 func (c *Client) Exchange(ctx context.Context, method, path string, body any) (reply Reply, err error) {
@@ -49,7 +54,7 @@ func (c *Client) Exchange(ctx context.Context, method, path string, body any) (r
 	login, reused := c.service.Login, false
 	if login != nil {
 		if reply.token, reused, err = login.token(ctx); err != nil {
-			return reply, err
+			return reply, loginError{err}
 		}
 		request.Header.Set(login.header, login.prefix+reply.token)
 	}
@@ -60,10 +65,7 @@ func (c *Client) Exchange(ctx context.Context, method, path string, body any) (r
 	}
 	defer response.Body.Close()
 	reply.Sent, reply.Status, reply.RetryAfter = true, response.StatusCode, c.retryAfter(response.Header.Get("Retry-After"))
-	if reused && isDenial(reply.Status) {
-		reply.staleToken = true
-		login.forget(reply.token)
-	}
+	reply.staleToken = reused && login.refused(reply.token, reply.Status)
 	if reply.Body, err = io.ReadAll(io.LimitReader(response.Body, c.service.MaxReply)); err != nil {
 		return reply, reply.silence(err)
 	}

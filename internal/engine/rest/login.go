@@ -3,6 +3,7 @@ package rest
 import (
 	"context"
 	"encoding/base64"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -27,10 +28,17 @@ type Login struct {
 
 	// fetching lets a burst of calls share one fetch.
 	fetching *semaphore.Weighted
-	kept     atomic.Pointer[Grant]
+	kept     atomic.Pointer[fetched]
 }
 
-// Bearer returns a login that sends the tokens from fetch.
+type fetched struct {
+	Grant
+	at  time.Time
+	err error
+}
+
+// Bearer returns a login that sends the tokens from fetch. An error of
+// fetch is also kept until the RenewAt beside it.
 func Bearer(opts engine.Options, fetch func(context.Context) (Grant, error)) *Login {
 	return &Login{
 		header: "Authorization", prefix: "Bearer ", fetch: fetch,
@@ -86,20 +94,26 @@ func (l *Login) token(ctx context.Context) (token string, reused bool, err error
 		return "", false, engine.Unavailable("no token could be had in time")
 	}
 	defer l.fetching.Release(1)
-	if kept := l.kept.Load(); kept != nil && l.clock().Before(kept.RenewAt) {
-		return kept.Token, true, nil
+	now := l.clock()
+	if kept := l.kept.Load(); kept != nil && now.Before(kept.RenewAt) {
+		return kept.Token, true, kept.err
 	}
 	grant, err := l.fetch(ctx)
-	if err != nil {
-		return "", false, err
-	}
-	l.kept.Store(&grant)
-	return grant.Token, false, nil
+	l.kept.Store(&fetched{Grant: grant, at: now, err: err})
+	return grant.Token, false, err
 }
 
-// forget drops a token that was refused, unless another call has replaced it.
-func (l *Login) forget(token string) {
-	if kept := l.kept.Load(); kept != nil && kept.Token == token {
+// refused drops a token that a status casts doubt on, and reports whether the next may differ.
+func (l *Login) refused(token string, status int) bool {
+	kept := l.kept.Load()
+	switch {
+	case !isDenial(status):
+		return false
+	case kept == nil || kept.Token != token:
+	case status == http.StatusForbidden && l.clock().Sub(kept.at) < time.Minute:
+		return false // more likely a missing role, and logging in for every call would not mend that
+	default:
 		l.kept.CompareAndSwap(kept, nil)
 	}
+	return true
 }

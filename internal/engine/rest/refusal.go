@@ -3,8 +3,9 @@ package rest
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/http"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -30,7 +31,8 @@ func RefusalOf(err error) *Refusal {
 func (r *Refusal) Error() string { return r.Unwrap().Error() }
 
 func (r *Refusal) Unwrap() error {
-	said := strings.TrimSpace(fmt.Sprintf("%d %s %s", r.Status, cmp.Or(r.Code, http.StatusText(r.Status)), r.Message))
+	words := slices.Compact([]string{strconv.Itoa(r.Status), cmp.Or(r.Code, http.StatusText(r.Status)), r.Message})
+	said := strings.TrimSpace(strings.Join(words, " "))
 	if isDenial(r.Status) {
 		return engine.Unavailable("%s does not let Signalbox in; check its credentials, and give it a role there (%s)", r.title, said)
 	}
