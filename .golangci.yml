@@ -38,8 +38,8 @@ linters:
         layer-0:
           list-mode: lax
           files:
-            - "**/internal/{coalesce,engine,event,fault,keylock,names,store}/**"
-            - "!**/{storetest,enginetest}/**"
+            - "**/internal/{coalesce,engine,event,fault,inbound,keylock,replica,names,store}/**"
+            - "!**/{storetest,enginetest,connect}/**"
             - "!$test"
           deny: &own-packages
             - pkg: github.com/signalbox-hq/signalbox
@@ -47,15 +47,20 @@ linters:
           allow: &layer-0
             - github.com/signalbox-hq/signalbox/internal/coalesce$
             - github.com/signalbox-hq/signalbox/internal/engine$
+            - github.com/signalbox-hq/signalbox/internal/engine/ledger$
+            - github.com/signalbox-hq/signalbox/internal/engine/rest$
             - github.com/signalbox-hq/signalbox/internal/event$
             - github.com/signalbox-hq/signalbox/internal/fault$
+            - github.com/signalbox-hq/signalbox/internal/inbound$
             - github.com/signalbox-hq/signalbox/internal/keylock$
             - github.com/signalbox-hq/signalbox/internal/names$
+            - github.com/signalbox-hq/signalbox/internal/replica$
             - github.com/signalbox-hq/signalbox/internal/store$
         layer-1:
           list-mode: lax
           files:
             - "${config-path}/lock/**"
+            - "${config-path}/orchestration/**"
             - "${config-path}/witness/**"
             - "!$test"
           deny: *own-packages

@@ -6,8 +6,11 @@ import (
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/engine/airflow"
+	"github.com/signalbox-hq/signalbox/internal/engine/databricks"
 	"github.com/signalbox-hq/signalbox/internal/engine/datafactory"
 	"github.com/signalbox-hq/signalbox/internal/engine/ledger"
+	"github.com/signalbox-hq/signalbox/internal/engine/spark"
+	"github.com/signalbox-hq/signalbox/internal/engine/sqlagent"
 	"github.com/signalbox-hq/signalbox/internal/engine/webhook"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
@@ -36,6 +39,12 @@ func open(p engine.Profile, opts engine.Options) engine.Engine {
 		return airflow.New(p, opts)
 	case engine.Webhook:
 		return webhook.New(p, opts)
+	case engine.Spark:
+		return spark.New(p, opts)
+	case engine.Databricks:
+		return databricks.New(p, opts)
+	case engine.SQLAgent:
+		return sqlagent.New(p, opts)
 	default:
 		panic("engine type " + p.Type + " was not validated")
 	}
