@@ -20,9 +20,16 @@ var client = &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxId
 
 // send makes a request, and fails unless it is answered 200 with want in the body.
 func send(method, url, body, want string) ([]byte, error) {
+	return sendAs("", method, url, body, want)
+}
+
+func sendAs(key, method, url, body, want string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(context.Background(), method, url, strings.NewReader(body))
 	if err != nil {
 		return nil, err
+	}
+	if key != "" {
+		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	response, err := client.Do(request)
 	if err != nil {

@@ -264,6 +264,154 @@ paths:
       responses:
         "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Cancel"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /orchestration:
+    get:
+      operationId: orchestration
+      summary: Show the mode, and count the datasets in each state
+      x-role: reader
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Orchestration"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /orchestration/mode:
+    post:
+      operationId: setMode
+      summary: Turn automatic refreshing on or off
+      description: >-
+        Turning it on is a 409 while an engine in use is not running. Setting the present mode does nothing.
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ModeRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Mode"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets:
+    get:
+      operationId: listDatasets
+      summary: List datasets in order of name
+      x-role: reader
+      parameters:
+        - {name: name, in: query, schema: {type: string}, description: "Only this dataset."}
+        - {name: state, in: query, schema: {type: string}, description: "Only those in this state."}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Datasets"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/explain:
+    get:
+      operationId: explain
+      summary: Trace a dataset to what holds it up
+      x-role: reader
+      parameters:
+        - {name: dataset, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/runs:
+    get:
+      operationId: refreshes
+      summary: List a dataset's runs, newest first
+      x-role: reader
+      parameters:
+        - {name: dataset, in: query, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/after"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Refreshes"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/pause:
+    post:
+      operationId: pause
+      summary: Stop a dataset's job from starting
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ActionRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/resume:
+    post:
+      operationId: resume
+      summary: End a pause
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ActionRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/abandon:
+    post:
+      operationId: abandon
+      summary: Stop waiting for a dataset's run
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ActionRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/refresh:
+    post:
+      operationId: refresh
+      summary: Run a dataset's job now
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/RefreshRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/mark-fresh:
+    post:
+      operationId: markFresh
+      summary: Take a dataset as up to date
+      x-role: operator
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/MarkFreshRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /datasets/changed:
+    post:
+      operationId: changed
+      summary: Report that a dataset was written
+      description: >-
+        For a dataset with a job it means that it was rebuilt elsewhere.
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/ChangedRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Changed"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /runs/complete:
+    post:
+      operationId: complete
+      summary: Report the end of a refresh
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/CompleteRequest"}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Complete"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /events/eventgrid:
+    post:
+      operationId: eventGrid
+      summary: Take blob events from Event Grid, in either schema
+      description: >-
+        Up to 4 MiB, which may be sent as gzip.
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Events"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    options:
+      operationId: consent
+      summary: Answer the CloudEvents handshake
+      security: []
+      responses:
+        "200": {description: The answer is in its headers., content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /lineage:
+    post:
+      operationId: lineage
+      summary: Take OpenLineage run events
+      description: >-
+        Up to 4 MiB, which may be sent as gzip.
+      x-role: pipeline
+      requestBody: {required: true, content: {application/json: {schema: {}}}}
+      responses:
+        "200": {description: The answer., content: {application/json: {schema: {$ref: "#/components/schemas/Events"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /audit:
     get:
       operationId: audit
@@ -274,6 +422,7 @@ paths:
         - {name: group, in: query, schema: {type: string}}
         - {name: lock, in: query, schema: {type: string}}
         - {name: owner, in: query, schema: {type: string}}
+        - {name: dataset, in: query, schema: {type: string}}
         - {name: alerts, in: query, schema: {type: boolean}, description: "Only alerts."}
         - {name: since, in: query, schema: {type: string, format: date-time}}
         - {$ref: "#/components/parameters/after"}
@@ -307,6 +456,9 @@ components:
     Seconds:
       nullable: true
       oneOf: [{type: integer, minimum: 1, maximum: 31622400}, {type: string}]
+    Label:
+      nullable: true
+      oneOf: [{type: string, maxLength: 200}, {type: number}]
     Flag:
       nullable: true
       oneOf: [{type: boolean}, {type: string}]
@@ -720,7 +872,7 @@ components:
       required: [name, type, factory, healthy, problem]
       properties:
         name: {type: string}
-        type: {type: string, enum: [datafactory, synapse]}
+        type: {type: string, enum: [datafactory, synapse, webhook, airflow, spark, databricks, sqlagent]}
         factory: {type: string}
         healthy: {type: boolean, description: "Its runs can be read. That does not show that its region can run any."}
         problem: {type: string, nullable: true}
@@ -760,10 +912,189 @@ components:
       required: [cancelling]
       properties:
         cancelling: {type: boolean, description: "False if the run and its children had ended."}
+    ModeRequest:
+      type: object
+      additionalProperties: false
+      required: [mode]
+      properties:
+        mode: {type: string, enum: [automatic, manual]}
+        start: {type: string, nullable: true, enum: [outdated, fresh, "", null], description: "Refresh everything (the default), or take the datasets as they are."}
+        force: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "With fresh, discard recorded changes too."}
+        dryRun: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "Only return the plan."}
+        reason: {$ref: "#/components/schemas/Text"}
+    ActionRequest:
+      type: object
+      additionalProperties: false
+      required: [dataset]
+      properties:
+        dataset: {$ref: "#/components/schemas/Name"}
+        reason: {$ref: "#/components/schemas/Text"}
+    RefreshRequest:
+      type: object
+      additionalProperties: false
+      required: [dataset]
+      properties:
+        dataset: {$ref: "#/components/schemas/Name"}
+        reason: {$ref: "#/components/schemas/Text"}
+        descendants: {$ref: "#/components/schemas/Flag"}
+    MarkFreshRequest:
+      type: object
+      additionalProperties: false
+      required: [dataset, reason]
+      properties:
+        dataset: {$ref: "#/components/schemas/Name"}
+        reason: {$ref: "#/components/schemas/Text"}
+        unchanged: {allOf: [{$ref: "#/components/schemas/Flag"}], description: "Give it no new version."}
+    ChangedRequest:
+      type: object
+      additionalProperties: false
+      required: [dataset]
+      properties:
+        dataset: {$ref: "#/components/schemas/Name"}
+        id: {allOf: [{$ref: "#/components/schemas/Label"}], description: "A repeat within 7 days is ignored."}
+        version: {allOf: [{$ref: "#/components/schemas/Label"}], description: "The same as last time is no change."}
+        startedAt: {type: string, nullable: true, description: "When the rebuild began, so that later changes to its sources still count."}
+    CompleteRequest:
+      type: object
+      additionalProperties: false
+      required: [runId, status]
+      properties:
+        runId: {$ref: "#/components/schemas/Name"}
+        status: {type: string, enum: [succeeded, failed]}
+        version: {allOf: [{$ref: "#/components/schemas/Label"}], description: "The same as last time wakes nothing."}
+        message: {type: string, nullable: true, description: "The first 1,000 characters are kept."}
+    Orchestration:
+      type: object
+      additionalProperties: false
+      required: [mode, since, by, normal, refreshing, refreshingOutdated, outdated, runs, inCharge]
+      properties:
+        mode: {type: string, enum: [automatic, manual]}
+        since: {type: string, format: date-time, nullable: true}
+        by: {type: string, nullable: true}
+        normal: {type: integer}
+        refreshing: {type: integer}
+        refreshingOutdated: {type: integer}
+        outdated: {type: integer}
+        runs: {type: integer}
+        inCharge: {type: boolean, description: "False while another configuration than this instance's is."}
+    Mode:
+      type: object
+      additionalProperties: false
+      required: [mode, outdated, pending, plan, problems]
+      properties:
+        mode: {type: string, enum: [automatic, manual]}
+        outdated: {type: integer, description: "How many datasets it marked."}
+        pending: {type: integer, description: "How many are then to be refreshed."}
+        plan: {type: array, items: {type: string}, description: "The first 1,000 of those, each after its sources."}
+        problems: {type: array, items: {type: string}, description: "In a dry run, why engines cannot be used."}
+    Source:
+      type: object
+      additionalProperties: false
+      required: [name, passive, optional]
+      properties:
+        name: {type: string}
+        passive: {type: boolean}
+        optional: {type: boolean}
+    Dataset:
+      type: object
+      additionalProperties: false
+      required: [name, state, reason, version, updatedAt, paused, late, job, runsOn, sources, blockedBy, mend]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [NORMAL, REFRESHING, REFRESHING_OUTDATED, OUTDATED]}
+        reason: {type: string}
+        version: {type: string}
+        updatedAt: {type: string, format: date-time, nullable: true}
+        paused: {type: boolean}
+        late: {type: boolean, description: "It has missed its freshness."}
+        job: {type: string, nullable: true}
+        runsOn: {type: string, nullable: true}
+        sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
+        blockedBy: {type: string, nullable: true, description: "The ancestor that it waits for."}
+        mend: {type: string, nullable: true, description: "The command that would let it go on."}
+    Datasets:
+      type: object
+      additionalProperties: false
+      required: [datasets, next]
+      properties:
+        datasets: {type: array, items: {$ref: "#/components/schemas/Dataset"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Explanation:
+      type: object
+      additionalProperties: false
+      required: [name, state, reason, version, updatedAt, paused, late, job, runsOn, sources, blockedBy, mend, path, run]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [NORMAL, REFRESHING, REFRESHING_OUTDATED, OUTDATED]}
+        reason: {type: string}
+        version: {type: string}
+        updatedAt: {type: string, format: date-time, nullable: true}
+        paused: {type: boolean}
+        late: {type: boolean, description: "It has missed its freshness."}
+        job: {type: string, nullable: true}
+        runsOn: {type: string, nullable: true}
+        sources: {type: array, items: {$ref: "#/components/schemas/Source"}}
+        blockedBy: {type: string, nullable: true, description: "The ancestor that it waits for."}
+        mend: {type: string, nullable: true, description: "The command that would let it go on."}
+        path: {type: array, items: {type: string}, description: "The sources that lead to blockedBy."}
+        run: {$ref: "#/components/schemas/Refresh"}
+    Refresh:
+      type: object
+      additionalProperties: false
+      nullable: true
+      required: [runId, status, datasets, job, engine, engineRunId, region, epoch, attempt, cause, startedAt, endedAt, inputs, without, version, message]
+      properties:
+        runId: {type: string}
+        status: {type: string, enum: [running, unknown, succeeded, failed, turned_away, voided, abandoned]}
+        datasets: {type: array, items: {type: string}}
+        job: {type: string}
+        engine: {type: string}
+        engineRunId: {type: string, nullable: true}
+        region: {type: string, nullable: true}
+        epoch: {type: integer, format: int64, nullable: true}
+        attempt: {type: integer}
+        cause: {type: string}
+        startedAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time, nullable: true}
+        inputs: {type: object, additionalProperties: {type: string}, description: "Empty if it would be over 32 KiB."}
+        without: {type: array, items: {type: string}, description: "Optional sources that were stuck."}
+        version: {type: string, nullable: true}
+        message: {type: string}
+    Refreshes:
+      type: object
+      additionalProperties: false
+      required: [runs, next]
+      properties:
+        runs: {type: array, items: {$ref: "#/components/schemas/Refresh"}}
+        next: {$ref: "#/components/schemas/Next"}
+    Changed:
+      type: object
+      additionalProperties: false
+      required: [dataset, version, changed]
+      properties:
+        dataset: {type: string}
+        version: {type: string}
+        changed: {type: boolean}
+    Complete:
+      type: object
+      additionalProperties: false
+      required: [accepted]
+      properties:
+        accepted: {type: boolean, description: "False for a repeat or a voided run."}
+    Events:
+      type: object
+      additionalProperties: false
+      required: [events, ignored, changed, unmatched, validationResponse]
+      properties:
+        events: {type: integer}
+        ignored: {type: integer}
+        changed: {type: integer}
+        unmatched: {type: array, items: {type: string}, description: "Up to 10 that matched no dataset."}
+        validationResponse: {type: string, nullable: true}
     Event:
       type: object
       additionalProperties: false
-      required: [time, kind, message, alert, by, group, region, epoch, lock, token, owner, pipeline, work]
+      required: [time, kind, message, alert, by, group, region, epoch, lock, token, owner, pipeline, work, dataset]
       properties:
         time: {type: string, format: date-time}
         kind: {type: string}
@@ -778,6 +1109,7 @@ components:
         owner: {type: string}
         pipeline: {type: string}
         work: {type: string}
+        dataset: {type: string}
     Audit:
       type: object
       additionalProperties: false

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -27,12 +26,10 @@ func TestTheExamplePipelineIsGatedByTheBuiltProgram(t *testing.T) {
 		identity := func(string) (string, error) { return key, nil }
 		east := enginetest.Serve(s.T, standin.Options{Kind: standin.DataFactory, Name: "sales-east", Identity: identity})
 		central := enginetest.Serve(s.T, standin.Options{Kind: standin.DataFactory, Name: "sales-central", Identity: identity})
-		config := filepath.Join(s.TempDir(), "signalbox.yaml")
 		keys := fmt.Sprintf("auth: {keys: [{name: factories, role: pipeline, hash: %q}]}", auth.HashKey(key))
-		require.NoError(s, os.WriteFile(config, []byte(enginetest.Sales(east, central)+keys), 0o600))
+		s = s.configured(enginetest.Sales(east, central) + keys)
 		serve := func() server {
-			process, err := binary.Serve(s.env, "--config", config, "--data", s.data)
-			server := watch(s.T, process, err)
+			server := s.serve()
 			s.publish(server.URL, east, central)
 			return server
 		}

@@ -4,14 +4,17 @@
 package e2e_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/signalbox-hq/signalbox/internal/api/apitest"
 	"github.com/signalbox-hq/signalbox/internal/store/storetest"
@@ -61,8 +64,8 @@ func watch(t *testing.T, process *testenv.Server, err error) server {
 // site is one store, on which servers can be started.
 type site struct {
 	*testing.T
-	data string
-	env  []string
+	data, config string
+	env          []string
 	// proxy is nil for the embedded store, which also allows only one server at a time.
 	proxy *storetest.Proxy
 }
@@ -85,9 +88,16 @@ func onEachSite(t *testing.T, test func(site)) {
 	t.Run("azurite", func(t *testing.T) { test(azuriteSite(t)) })
 }
 
+// configured returns the site with another configuration than the example.
+func (s site) configured(text string, env ...string) site {
+	s.config, s.env = filepath.Join(s.TempDir(), "signalbox.yaml"), slices.Concat(s.env, env)
+	require.NoError(s, os.WriteFile(s.config, []byte(text), 0o600))
+	return s
+}
+
 func (s site) serve() server {
 	s.Helper()
-	process, err := binary.Serve(s.env, "--config", example, "--data", s.data)
+	process, err := binary.Serve(s.env, "--config", cmp.Or(s.config, example), "--data", s.data)
 	return watch(s.T, process, err)
 }
 

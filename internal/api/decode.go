@@ -29,7 +29,7 @@ func decodeRequest(r *http.Request, into any) error {
 	case r.URL.RawQuery != "":
 		return fault.Invalidf("this call takes its fields in a JSON body, not in the URL")
 	}
-	body, err := readBody(r)
+	body, err := readBody(r, maxBodyBytes)
 	if err != nil {
 		return err
 	}
@@ -39,12 +39,12 @@ func decodeRequest(r *http.Request, into any) error {
 	return decodeJSON(body, into)
 }
 
-func readBody(r *http.Request) (body []byte, err error) {
-	if r.ContentLength <= maxBodyBytes {
-		body, err = io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+func readBody(r *http.Request, limit int64) (body []byte, err error) {
+	if r.ContentLength <= limit {
+		body, err = io.ReadAll(io.LimitReader(r.Body, limit+1))
 	}
-	if r.ContentLength > maxBodyBytes || len(body) > maxBodyBytes {
-		return nil, fault.New(fault.TooLarge, "body_too_large", "the body is larger than the limit of %d KiB", maxBodyBytes>>10)
+	if r.ContentLength > limit || int64(len(body)) > limit {
+		return nil, fault.New(fault.TooLarge, "body_too_large", "the body is larger than the limit of %d KiB", limit>>10)
 	}
 	if err == nil {
 		// Windows tools save files with a byte order mark, some as UTF-16.

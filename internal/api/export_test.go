@@ -14,7 +14,11 @@ type RouteInfo struct {
 
 func Routes() (routes []RouteInfo) {
 	for _, r := range new(server).routes() {
-		routes = append(routes, RouteInfo{r.method, r.path, string(r.role), names.Fields(reflect.TypeOf(r.endpoint).In(2))})
+		info := RouteInfo{Method: r.method, Path: r.path, Role: string(r.role)}
+		if typed := reflect.TypeOf(r.endpoint); typed.Kind() == reflect.Func {
+			info.Fields = names.Fields(typed.In(2))
+		}
+		routes = append(routes, info)
 	}
 	return routes
 }

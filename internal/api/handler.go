@@ -42,6 +42,11 @@ type responder interface {
 	respond(context.Context, call) (reply any, err error)
 }
 
+// announcer is a reply that sets its own headers and status.
+type announcer interface {
+	announce(http.Header) (status int)
+}
+
 // typed is an endpoint that takes its body, or for GET its query, as In.
 type typed[In, Out any] func(context.Context, call, In) (Out, error)
 
@@ -72,7 +77,11 @@ func (s *server) handler(route route) http.HandlerFunc {
 			s.writeError(w, r, err)
 			return
 		}
-		s.write(w, r, statusOf(reply, w.Header()), reply)
+		status := http.StatusOK
+		if special, ok := reply.(announcer); ok {
+			status = special.announce(w.Header())
+		}
+		s.write(w, r, status, reply)
 	}
 }
 

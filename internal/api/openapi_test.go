@@ -47,7 +47,7 @@ func sorted(routes []api.RouteInfo) []api.RouteInfo {
 	for _, route := range routes {
 		slices.Sort(route.Fields)
 	}
-	slices.SortFunc(routes, func(a, b api.RouteInfo) int { return cmp.Compare(a.Path, b.Path) })
+	slices.SortFunc(routes, func(a, b api.RouteInfo) int { return cmp.Compare(a.Path+a.Method, b.Path+b.Method) })
 	return routes
 }
 
@@ -80,6 +80,20 @@ var calls = []struct{ route, path, body string }{
 	{"/runs/running", "", `{"engine":"east","pipeline":"Load"}`},
 	{"/runs/cancel", "", `{"engine":"east","runId":"one","reason":"test"}`},
 	{"/gate/decisions", "/gate/decisions?owner=one", ""},
+	{"/orchestration/mode", "", `{"mode":"automatic","dryRun":true}`},
+	{"/datasets/changed", "", `{"dataset":"raw","id":7}`},
+	{"/datasets/refresh", "", `{"dataset":"clean","descendants":true}`},
+	{"/orchestration", "", ""},
+	{"/datasets", "", ""},
+	{"/datasets/explain", "/datasets/explain?dataset=clean", ""},
+	{"/datasets/pause", "", `{"dataset":"clean"}`},
+	{"/datasets/abandon", "", `{"dataset":"clean","reason":"test"}`},
+	{"/datasets/runs", "/datasets/runs?dataset=clean", ""},
+	{"/datasets/mark-fresh", "", `{"dataset":"clean","reason":"test"}`},
+	{"/datasets/resume", "", `{"dataset":"clean"}`},
+	{"/runs/complete", "", `{"runId":"a","status":"failed"}`},
+	{"/events/eventgrid", "", `[{"id":"1","eventType":"Microsoft.Storage.BlobCreated","data":{"api":"PutBlob","url":"https://lake.blob.core.windows.net/raw/a"}}]`},
+	{"/lineage", "", `{"eventType":"COMPLETE","run":{"runId":"1"},"job":{"namespace":"a","name":"b"},"outputs":[{"namespace":"a","name":"raw"}]}`},
 }
 
 // withEngine returns the configuration that calls needs.
@@ -87,7 +101,11 @@ func withEngine(t *testing.T) string {
 	east := enginetest.Serve(t, standin.Options{Kind: standin.DataFactory, Name: "east"})
 	east.Publish("Load")
 	east.AddRun(standin.Run{ID: "one", Pipeline: "Load"})
-	return apitest.Sales + "engines: {east: " + east.Spec() + "}\n"
+	return apitest.Sales + "engines: {east: " + east.Spec() + `}
+datasets:
+  raw: {blobs: ["https://lake.blob.core.windows.net/raw/"]}
+  clean: {sources: [raw], job: {engine: east, name: Load}}
+`
 }
 
 func keys(roles ...string) string {
@@ -102,7 +120,9 @@ func TestEveryRouteAnswersAsDescribedToItsRolesAndToNobodyElse(t *testing.T) {
 	roles := []string{"reader", "pipeline", "operator"}
 	routes := map[string]api.RouteInfo{}
 	for _, route := range described(t) {
-		routes[route.Path] = route
+		if route.Method != http.MethodOptions {
+			routes[route.Path] = route
+		}
 	}
 	require.Len(t, routes, len(calls)+1, "every route but /waits/{ticket} needs a call here")
 

@@ -13,7 +13,9 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/auth"
 	"github.com/signalbox-hq/signalbox/internal/config"
 	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/inbound"
 	"github.com/signalbox-hq/signalbox/internal/names"
+	"github.com/signalbox-hq/signalbox/orchestration"
 )
 
 // Prefix starts every path.
@@ -71,6 +73,22 @@ func (s *server) routes() []route {
 		{post, "/runs/running", config.Reader, endpoint(s.running)},
 		{post, "/runs/start", config.Operator, endpoint(s.start)},
 		{post, "/runs/cancel", config.Operator, endpoint(s.cancel)},
+
+		{get, "/orchestration", config.Reader, endpoint(s.orchestration)},
+		{post, "/orchestration/mode", config.Operator, endpoint(s.setMode)},
+		{get, "/datasets", config.Reader, endpoint(s.listDatasets)},
+		{get, "/datasets/explain", config.Reader, endpoint(s.explain)},
+		{get, "/datasets/runs", config.Reader, endpoint(s.refreshes)},
+		{post, "/datasets/pause", config.Operator, s.action((*orchestration.Service).Pause)},
+		{post, "/datasets/resume", config.Operator, s.action((*orchestration.Service).Resume)},
+		{post, "/datasets/abandon", config.Operator, s.action((*orchestration.Service).Abandon)},
+		{post, "/datasets/refresh", config.Operator, endpoint(s.refreshNow)},
+		{post, "/datasets/mark-fresh", config.Operator, endpoint(s.markFresh)},
+		{post, "/datasets/changed", config.Pipeline, endpoint(s.changed)},
+		{post, "/runs/complete", config.Pipeline, endpoint(s.complete)},
+		{post, "/events/eventgrid", config.Pipeline, events{s, (*inbound.Router).EventGrid}},
+		{http.MethodOptions, "/events/eventgrid", anyone, endpoint(s.consent)},
+		{post, "/lineage", config.Pipeline, events{s, (*inbound.Router).OpenLineage}},
 
 		{get, "/audit", config.Reader, endpoint(s.audit)},
 	}

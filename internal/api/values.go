@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
@@ -39,6 +42,21 @@ func (b *Bool) UnmarshalJSON(raw []byte) error {
 		return nil
 	}
 	return fault.Invalidf("must be true or false, not %s", names.Quote(text))
+}
+
+// Label is text that may be written as a number, as versions often are.
+type Label string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (l *Label) UnmarshalJSON(raw []byte) error {
+	if jsontext.Value(raw).Kind() == '0' {
+		*l = Label(raw)
+		return nil
+	}
+	if json.Unmarshal(raw, (*string)(l)) != nil {
+		return fault.Invalidf("must be text or a number")
+	}
+	return nil
 }
 
 // Time is a moment in RFC 3339 form.

@@ -11,17 +11,11 @@ import (
 // pending is part of a reply that may be "not yet". With a location it is sent as 202.
 type pending struct{ location string }
 
-type poller interface{ pollAt() string }
-
-func (p pending) pollAt() string { return p.location }
-
-// statusOf returns the status of a reply that is no error, and sets its headers.
-func statusOf(reply any, header http.Header) int {
-	p, ok := reply.(poller)
-	if !ok || p.pollAt() == "" {
+func (p pending) announce(header http.Header) int {
+	if p.location == "" {
 		return http.StatusOK
 	}
-	header.Set("Location", p.pollAt())
+	header.Set("Location", p.location)
 	header.Set("Retry-After", "2")
 	return http.StatusAccepted
 }
@@ -42,7 +36,7 @@ func (s *server) pendingAt(secret string, result lock.Result) pending {
 	return pending{location: s.baseURL + Prefix + "/waits/" + secret}
 }
 
-func (s *server) poll(ctx context.Context, c call, _ struct{}) (poller, error) {
+func (s *server) poll(ctx context.Context, c call, _ struct{}) (announcer, error) {
 	secret := c.param("ticket")
 	ticket, err := s.Gate.Redeem(ctx, secret)
 	if err != nil {

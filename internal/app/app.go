@@ -13,20 +13,25 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/gate"
+	"github.com/signalbox-hq/signalbox/internal/inbound"
 	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/orchestration"
 	"github.com/signalbox-hq/signalbox/witness"
 )
 
 // App is one instance of Signalbox. It holds nothing that the store does not.
 type App struct {
-	Config  config.Config
-	DB      *store.DB
-	Witness *witness.Service
-	Locks   *lock.Service
-	Engines *engine.Service
-	Gate    *gate.Service
-	Log     *slog.Logger
+	Config   config.Config
+	DB       *store.DB
+	Witness  *witness.Service
+	Locks    *lock.Service
+	Engines  *engine.Service
+	Gate     *gate.Service
+	Datasets *orchestration.Service
+	// Events says which datasets an event from another system is about.
+	Events *inbound.Router
+	Log    *slog.Logger
 
 	groupsStored atomic.Bool
 }
@@ -36,9 +41,14 @@ func New(c config.Config, db *store.DB, secrets connect.Secrets, log *slog.Logge
 	engines := engine.NewService(db, connect.Engines(c.Engines, db, secrets))
 	groups := witness.New(db, c.Groups, witness.Retention{History: c.Retention.History, Runs: c.Retention.Audit})
 	locks := lock.New(db, c.Locks, groups, engines)
+	admissions := gate.New(db, c.Gate, groups, locks, engines, log)
+	datasets := orchestration.New(db, c.Datasets, orchestration.Options{
+		Settings: c.Orchestration, Places: c.Places(engines.Set), Gate: gate.Refreshes{Service: admissions}, Keep: c.Retention.Audit, Log: log,
+	})
+	admissions.Tell(datasets.Notice)
 	return &App{
 		Config: c, DB: db, Witness: groups, Locks: locks, Engines: engines,
-		Gate: gate.New(db, c.Gate, groups, locks, engines, log), Log: log,
+		Gate: admissions, Datasets: datasets, Events: inbound.NewRouter(c.Datasets.Rules()), Log: log,
 	}
 }
 
@@ -46,6 +56,7 @@ func New(c config.Config, db *store.DB, secrets connect.Secrets, log *slog.Logge
 // along. Any number of instances may tick at once, as often as they like.
 func (a *App) Tick(ctx context.Context) error {
 	visitors := append(a.Gate.Visitors(), a.Locks.Visitor(), a.Witness.HistoryVisitor(), connect.Visitor(a.DB))
+	visitors = append(visitors, a.Datasets.Visitors()...)
 	return errors.Join(a.storeGroups(ctx), a.DB.Sweep(ctx, visitors...))
 }
 

@@ -23,6 +23,8 @@ type world struct {
 	*storetest.Fixture
 	server        apitest.Server
 	east, central enginetest.Factory
+	// datasets is that section of the configuration.
+	datasets string
 }
 
 func newWorld(t *testing.T, f *storetest.Fixture) world {
@@ -41,7 +43,7 @@ func onEachStore(t *testing.T, test func(world)) {
 }
 
 func (w world) config() string {
-	return enginetest.Sales(w.east, w.central) + "locks: {pool: {capacity: 20}}\n"
+	return enginetest.Sales(w.east, w.central) + "locks: {pool: {capacity: 20}}\n" + w.datasets
 }
 
 // serving returns the world as another instance on the same store sees it.
@@ -90,6 +92,7 @@ func (w world) pass(d time.Duration) {
 	w.Helper()
 	w.Clock.Advance(d)
 	require.NoError(w, w.server.App.Gate.Follow(w.Context()))
+	require.NoError(w, w.server.App.Datasets.Tick(w.Context()))
 	require.NoError(w, w.server.App.Tick(w.Context()))
 }
 

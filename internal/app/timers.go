@@ -18,14 +18,18 @@ type Timer struct {
 	// Every is its interval under serve. In Azure its function.json sets the schedule.
 	Every time.Duration
 	work  func(context.Context) error
+	// loop, if set, takes its place under serve, and need not wait for an interval.
+	loop func(context.Context)
 }
 
 // Timers returns the instance's timers.
 func (a *App) Timers() []Timer {
 	return []Timer{
-		{"tick", time.Second, a.Tick},
-		{"follow", gate.FollowEvery, a.Gate.Follow}, // apart from the tick, which a slow factory must not hold up
-		{"prune", 10 * time.Minute, a.Prune},
+		{Name: "tick", Every: time.Second, work: a.Tick},
+		// These are apart from the tick, which a slow engine must not hold up.
+		{Name: "follow", Every: gate.FollowEvery, work: a.Gate.Follow},
+		{Name: "refresh", work: a.Datasets.Tick, loop: a.Datasets.Serve},
+		{Name: "prune", Every: 10 * time.Minute, work: a.Prune},
 	}
 }
 
@@ -40,7 +44,11 @@ func (t Timer) Run(ctx context.Context) error {
 func (a *App) RunTimers(ctx context.Context) {
 	var wg sync.WaitGroup
 	for _, timer := range a.Timers() {
-		wg.Go(func() { a.repeat(ctx, timer) })
+		if timer.loop != nil {
+			wg.Go(func() { timer.loop(ctx) })
+		} else {
+			wg.Go(func() { a.repeat(ctx, timer) })
+		}
 	}
 	wg.Wait()
 }

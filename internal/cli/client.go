@@ -162,7 +162,7 @@ func list[Page, Item any](ctx context.Context, c *cli, path string, query url.Va
 			return nil, nil, err
 		}
 		more, next := parts(page)
-		if items = append(items, more...); next == nil || most > 0 && len(items) == most {
+		if items = append(items, more...); next == nil || most > 0 && len(items) >= most {
 			return items, next, nil
 		}
 		query.Set("after", *next)

@@ -13,8 +13,8 @@ import (
 func (c *cli) engineCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "engine [NAME]",
-		Short:   "Show whether the server can reach each factory and workspace",
-		Long:    "Show whether the server can reach each factory and workspace.\n\nIt exits with status 75 if one cannot be used.",
+		Short:   "Show whether the server can reach each engine",
+		Long:    "Show whether the server can reach each engine.\n\nIt exits with status 75 if one cannot be used.",
 		Example: "  signalbox engine\n  signalbox engine adf-east --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

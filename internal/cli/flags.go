@@ -32,8 +32,13 @@ func (s *seconds) Set(text string) error {
 func (s *seconds) duration() time.Duration { return time.Duration(*s) * time.Second }
 
 func addReasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit log")
+	addNoteFlag(cmd, reason)
 	require(cmd, "reason")
+}
+
+// addNoteFlag adds a reason that can be left out.
+func addNoteFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit log")
 }
 
 // addWordFlag adds a flag whose values the shell can complete.

@@ -12,7 +12,7 @@ import (
 func (c *cli) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show primaries, locks in use and recent alerts",
+		Short: "Show primaries, locks in use, the state of the datasets and recent alerts",
 		Example: `  signalbox status
   signalbox status --server https://signalbox.example.com --json`,
 		Args: cobra.NoArgs,
@@ -23,14 +23,18 @@ func (c *cli) statusCommand() *cobra.Command {
 func (c *cli) status(ctx context.Context) (err error) {
 	const mostAlerts = 10
 	var status struct {
-		Groups []api.Group `json:"groups"`
-		Locks  []api.Lock  `json:"locks"`
-		Alerts []api.Event `json:"alerts"`
+		Groups        []api.Group            `json:"groups"`
+		Locks         []api.Lock             `json:"locks"`
+		Orchestration api.OrchestrationReply `json:"orchestration"`
+		Alerts        []api.Event            `json:"alerts"`
 	}
 	if status.Groups, err = c.groups(ctx, ""); err != nil {
 		return err
 	}
 	if status.Locks, err = c.locks(ctx, queryOf("inUse", "true")); err != nil {
+		return err
+	}
+	if err := c.get(ctx, "/orchestration", nil, &status.Orchestration); err != nil {
 		return err
 	}
 	alerts, err := c.events(ctx, queryOf("alerts", "true", "since", ago(24*time.Hour)), mostAlerts)
@@ -43,6 +47,10 @@ func (c *cli) status(ctx context.Context) (err error) {
 		c.say("")
 		c.printLocks(status.Locks, "No lock is in use.")
 		c.say("")
+		if o := status.Orchestration; o.Normal+o.Refreshing+o.RefreshingOutdated+o.Outdated > 0 {
+			c.printSummary(o)
+			c.say("")
+		}
 		c.printEvents(alerts, "No alerts in the last 24 hours.", "signalbox audit --alerts")
 	})
 }

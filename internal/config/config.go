@@ -16,22 +16,25 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/gate"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/orchestration"
 	"github.com/signalbox-hq/signalbox/witness"
 )
 
 const (
-	maxFileBytes = 16 << 20
+	maxFileBytes = 32 << 20
 	day          = 24 * time.Hour
 )
 
 // Config is the whole file. Every section is optional.
 type Config struct {
-	Engines   engine.Config  `json:"engines"`
-	Groups    witness.Config `json:"groups"`
-	Locks     lock.Config    `json:"locks"`
-	Gate      gate.Config    `json:"gate"`
-	Auth      Auth           `json:"auth"`
-	Retention Retention      `json:"retention"`
+	Engines       engine.Config          `json:"engines"`
+	Groups        witness.Config         `json:"groups"`
+	Locks         lock.Config            `json:"locks"`
+	Datasets      orchestration.Config   `json:"datasets"`
+	Orchestration orchestration.Settings `json:"orchestration"`
+	Gate          gate.Config            `json:"gate"`
+	Auth          Auth                   `json:"auth"`
+	Retention     Retention              `json:"retention"`
 	// PublicURL is where callers reach the server, for the Location of a wait.
 	PublicURL string `json:"publicUrl"`
 }
@@ -88,6 +91,7 @@ func (c Config) validate(problems *fault.Problems) {
 	c.Engines.Validate(fault.Path{"engines"}, problems)
 	c.Groups.Validate(fault.Path{"groups"}, c.Engines.Names(), problems)
 	c.Locks.Validate(fault.Path{"locks"}, problems)
+	c.Datasets.Validate(fault.Path{"datasets"}, c.Places(engine.NewSet(c.Engines, func(engine.Profile) engine.Engine { return nil })), problems)
 	c.Gate.Validate(fault.Path{"gate"}, c.Groups.Names(), problems)
 	c.Auth.validate(fault.Path{"auth"}, c.regions(), problems)
 	if u, err := url.Parse(c.PublicURL); c.PublicURL != "" && (err != nil || !names.IsBaseURL(u)) {
@@ -97,6 +101,18 @@ func (c Config) validate(problems *fault.Problems) {
 	if c.Retention.Audit < time.Hour {
 		problems.Add(fault.Path{"retention", "audit"}, "the audit log must be kept for at least 1h")
 	}
+}
+
+// Places returns where jobs can run.
+func (c Config) Places(engines engine.Set) orchestration.Places {
+	places := orchestration.Places{Engines: engines, Groups: map[string][]string{}}
+	for name, group := range c.Groups {
+		places.Groups[name] = make([]string, len(group.Regions))
+		for i, region := range group.Regions {
+			places.Groups[name][i] = region.Engine
+		}
+	}
+	return places
 }
 
 func (c Config) regions() (regions []string) {

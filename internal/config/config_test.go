@@ -124,7 +124,7 @@ func TestAFileThatCannotBeTrustedIsRefused(t *testing.T) {
 		"locks: &self {<<: *self}":            "nested more than 16 deep",
 		bomb:                                  "expands to more than",
 		"locks: " + strings.Repeat("[", 1e5):  "not valid YAML",
-		"#" + strings.Repeat(" ", 16<<20):     "larger than the limit",
+		"#" + strings.Repeat(" ", 32<<20):     "larger than the limit",
 		"auth:\n  keys:\n":                    "f:1: auth has no keys and no entra",
 		"locks: {a: {ttl: 1h}}":               "did you mean 'ttlSeconds'?",
 		"auth: {entra: {}}":                   "tenant must be",

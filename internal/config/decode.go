@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/signalbox-hq/signalbox/internal/fault"
@@ -19,7 +20,7 @@ import (
 
 // Aliases can make a small file expand without end, so expansion has a budget.
 const (
-	maxValues     = 1_000_000
+	maxValues     = 3_000_000
 	maxMergeDepth = 16
 	maxMistakes   = 100
 )
@@ -63,6 +64,13 @@ func (d *decoder) decodeFile(text []byte, into *Config) {
 }
 
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, path fault.Path) {
+	if into.Type() == reflect.TypeFor[jsontext.Value]() {
+		value, err := d.decodeValue(node, path, 0)
+		if into.SetBytes(value); err != nil {
+			d.fail(node, path, "%s %v", title(path), err)
+		}
+		return
+	}
 	if node = resolve(node); isNull(node) || !d.spend(node) {
 		return
 	}
@@ -85,8 +93,8 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path fault.Path) {
 
 func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path fault.Path) {
 	keys := names.Fields(into.Type())
-	if node.Kind == yaml.ScalarNode && keys[0] == "name" { // eastus is short for {name: eastus}
-		d.decode(node, into.Field(0), path)
+	if i := slices.Index(keys, "name"); i >= 0 && node.Kind == yaml.ScalarNode { // eastus is short for {name: eastus}
+		d.decode(node, into.Field(i), path)
 		return
 	}
 	if node.Kind != yaml.MappingNode {

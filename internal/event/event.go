@@ -26,6 +26,7 @@ type Event struct {
 	Owner    string `json:"owner,omitzero"`
 	Pipeline string `json:"pipeline,omitzero"`
 	Work     string `json:"work,omitzero"`
+	Dataset  string `json:"dataset,omitzero"`
 }
 
 var (
@@ -65,10 +66,10 @@ type Entry struct {
 // Filter selects events. A zero field selects all.
 type Filter struct {
 	// Kind is a whole kind, or the part before its dot.
-	Kind               Kind
-	Group, Lock, Owner string
-	AlertsOnly         bool
-	Since              time.Time
+	Kind                        Kind
+	Group, Lock, Owner, Dataset string
+	AlertsOnly                  bool
+	Since                       time.Time
 }
 
 // List returns the events that match, newest first.
@@ -89,5 +90,6 @@ func (f Filter) matches(e Event) bool {
 	return (f.Kind == "" || e.Kind == f.Kind || e.Kind.part() == f.Kind) &&
 		(f.Group == "" || names.Same(f.Group, e.Group)) &&
 		(f.Lock == "" || names.Same(f.Lock, e.Lock)) &&
+		(f.Dataset == "" || f.Dataset == e.Dataset) &&
 		(f.Owner == "" || f.Owner == e.Owner)
 }

@@ -51,6 +51,21 @@ var (
 	EngineSilent    = define("engine.silent")
 	EngineAnswering = define("engine.answering")
 
+	DatasetChanged     = define("dataset.changed")
+	DatasetAsked       = define("dataset.refresh_asked")
+	DatasetMarkedFresh = define("dataset.marked_fresh")
+	DatasetPaused      = define("dataset.paused")
+	DatasetResumed     = define("dataset.resumed")
+	DatasetAbandoned   = define("dataset.run_abandoned")
+	DatasetFailed      = define("dataset.failed")
+	DatasetGaveUp      = define("dataset.gave_up")
+	DatasetInDoubt     = define("dataset.in_doubt")
+	DatasetSlow        = define("dataset.slow")
+	DatasetLate        = define("dataset.late")
+
+	OrchestrationMode       = define("orchestration.mode")
+	OrchestrationConfigured = define("orchestration.configured")
+
 	WitnessCreated        = define("witness.created")
 	WitnessDrainStarted   = define("witness.drain_started")
 	WitnessDrainCancelled = define("witness.drain_cancelled")

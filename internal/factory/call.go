@@ -55,20 +55,27 @@ func (c caller) activities() []activity {
 	lower := fn("toLower", factoryName)
 	gated := not(mode.isAnyOf("ungated", "bypass"))
 	unanswered := and(gated, empty(reply))
-	// A Web activity shows a refusal only as text. Only the codes of a 503 end in "_unavailable".
-	refused := and(contains(problem, literal(`{"error":{"code":"`)), not(contains(problem, literal(`_unavailable"`))))
+	credential := "audience"
+	if c.UseKey {
+		credential = "keySecretUrl"
+	}
+	incomplete := or(c.lacks("url"), c.lacks(credential))
+	// A Web activity shows an answer that is not a success only as text.
+	outage := or(contains(problem, literal(`_unavailable"`)), or(contains(problem, literal(`"table_missing"`)), contains(problem, literal(`"newer_format"`))))
+	refused := or(incomplete, and(contains(problem, literal(`{"error":{"code":"`)), not(outage)))
 	steps := []activity{
 		setVariable("Find the environment", "environment",
 			when(contains(c.environments, factoryName), factoryName, when(contains(c.environments, lower), lower, literal(Default)))),
 		setVariable("Find the mode", "mode", when(parameter("bypass"), literal("bypass"),
 			when(environment.is(Default), literal("gated"), fn("toLower", c.setting().maybe("mode").orElse(literal("gated")))))),
-		onlyIf("If gated", gated, c.attempt("first", "url")...),
-		onlyIf("If the first URL is down", and(and(unanswered, not(refused)), not(empty(c.setting().maybe("secondUrl").orElse(literal(""))))),
+		onlyIf("If gated", and(gated, not(incomplete)), c.attempt("first", "url")...),
+		onlyIf("If the first URL is down", and(and(unanswered, not(refused)), not(c.lacks("secondUrl"))),
 			c.attempt("second", "secondUrl")...),
 	}
 	return conclude(steps, failure{
 		name: "If there is no answer", condition: and(unanswered, or(refused, not(parameter("failOpen")))),
-		code: when(refused, literal("SignalboxRefused"), literal("SignalboxUnreachable")), message: problem,
+		code:    when(refused, literal("SignalboxRefused"), literal("SignalboxUnreachable")),
+		message: when(incomplete, concat(literal("The environment "), environment, literal(" needs url and "+credential+".")), problem),
 	}, map[string]expr{
 		"outcome": when(gated, when(empty(reply), literal("unreachable"), literal("answered")), mode),
 		"reply":   fn("json", when(empty(reply), literal("{}"), reply)),
@@ -76,6 +83,8 @@ func (c caller) activities() []activity {
 }
 
 func (c caller) setting() expr { return c.environments + "[" + variable("environment") + "]" }
+
+func (c caller) lacks(name string) expr { return empty(c.setting().maybe(name).orElse(literal(""))) }
 
 // attempt succeeds whether or not its call does, and leaves a reply or a problem.
 func (c caller) attempt(ordinal, urlSetting string) (activities []activity) {

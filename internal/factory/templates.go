@@ -27,6 +27,7 @@ func Templates(opts Options) []Pipeline {
 		gatePipeline("SignalboxTryGate", "Succeeds in a standby or when the lock is busy. Do the work only if the returned 'run' is true.", "", true),
 		isRunningPipeline(),
 		checkpointPipeline(),
+		changedPipeline(),
 	}
 }
 
@@ -56,14 +57,14 @@ func orIfEmpty(text, other expr) expr { return when(empty(text.orElse(literal(""
 func template(name, description string, parameters map[string]declaration, activities []activity) Pipeline {
 	return Pipeline{Name: name, Properties: properties{
 		Description: description + " Written by 'signalbox templates'.",
-		Activities:  activities, Parameters: parameters, Folder: folder{"Signalbox"},
+		Activities:  inOrder(activities...), Parameters: parameters, Folder: folder{"Signalbox"},
 	}}
 }
 
 // ask passes the body as an object, so that the factory quotes users' text. Each
 // of the named parameters goes into it under its own name.
 func ask(path string, bypass expr, fields map[string]expr, named ...string) []activity {
-	body := map[string]string{"owner": owner.inline(), "factory": factoryName.inline()}
+	body := map[string]string{}
 	for name, value := range fields {
 		body[name] = value.inline()
 	}
@@ -109,6 +110,7 @@ func gatePipeline(name, description, ifBusy string, mayExcuse bool) Pipeline {
 
 	return template(name, description, parameters, conclude(
 		ask("/gate", parameter("bypass"), map[string]expr{
+			"owner": owner, "factory": factoryName,
 			"lock": when(parameter("noLock"), literal(""), lockName), "pipeline": callerName, "block": fn("bool", "true"),
 		}, passed...),
 		failure{"If turned away", stop, errorCode, reason},
@@ -125,7 +127,9 @@ func isRunningPipeline() Pipeline {
 	running := when(answered, not(fn("equals", reply.maybe("running"), "false")), "false")
 	return template("SignalboxIsRunning", "Fails if another run of a pipeline is queued or in progress. Unlike the gate, it can miss one that has only just started.",
 		declare(map[string]declaration{"failIfRunning": onByDefault, "bypass": offByDefault}, "pipelineName"),
-		conclude(ask("/runs/running", parameter("bypass"), map[string]expr{"pipeline": orIfEmpty(parameter("pipelineName"), callerName)}),
+		conclude(ask("/runs/running", parameter("bypass"), map[string]expr{
+			"owner": owner, "factory": factoryName, "pipeline": orIfEmpty(parameter("pipelineName"), callerName),
+		}),
 			failure{"If it is running", and(running, parameter("failIfRunning")), literal("SignalboxAlreadyRunning"), reason},
 			map[string]expr{"running": running, "reason": reason}))
 }
@@ -134,7 +138,16 @@ func checkpointPipeline() Pipeline {
 	saved := fn("equals", reply.maybe("saved"), "true")
 	return template("SignalboxCheckpoint", "Saves progress under the gate's token, and fails if the calling run has lost its lock.",
 		declare(map[string]declaration{"token": requiredText, "complete": offByDefault}, "lock", "step", "value", "watermark"),
-		conclude(ask("/checkpoints/save", parameter("token").is(noToken), map[string]expr{"lock": lockName}, "token", "step", "value", "watermark", "complete"),
+		conclude(ask("/checkpoints/save", parameter("token").is(noToken), map[string]expr{"owner": owner, "factory": factoryName, "lock": lockName}, "token", "step", "value", "watermark", "complete"),
 			failure{"If the lock is lost", and(answered, not(saved)), literal("SignalboxLostLock"), reason},
 			map[string]expr{"saved": saved}))
+}
+
+func changedPipeline() Pipeline {
+	parameters := declare(map[string]declaration{"dataset": requiredText, "bypass": offByDefault}, "version", "startedAt")
+	delete(parameters, "owner")
+	// Its own run is the id, so that a retry counts once and a second call counts again.
+	steps := ask("/datasets/changed", parameter("bypass"), map[string]expr{"id": "pipeline().RunId"}, "dataset", "version", "startedAt")
+	return template("SignalboxChanged", "Reports that a dataset has been written, so that those built from it are refreshed.", parameters,
+		append(steps, giveBack(map[string]expr{"version": reply.maybe("version").orElse(literal(""))})))
 }

@@ -195,6 +195,26 @@ func TestAMistakeStopsEvenAPipelineThatFailsOpen(t *testing.T) {
 	}
 }
 
+func TestAnEnvironmentWithoutItsSettingsIsNoOutage(t *testing.T) {
+	onBoth(t, func(e estate) {
+		e.gated(e.central, "SignalboxGate", `"group":"sales","failOpen":true`)
+		for _, settings := range []factory.Environment{{Mode: "gated"}, {URL: e.server.URL}} {
+			e.deploy(factory.Options{Environments: factory.Environments{factory.Default: e.usual(), "sales-central": settings}}, e.central)
+			assert.Contains(e, e.expect("Failed SignalboxRefused []", e.central, "Own", nil).Message, "sales-central needs url and audience")
+		}
+	})
+}
+
+func TestAPipelineReportsAChange(t *testing.T) {
+	onBoth(t, func(e estate) {
+		e.serve("datasets: {raw.orders: {}}")
+		e.gated(e.east, "SignalboxChanged", `"dataset":"raw.orders","startedAt":"@pipeline().TriggerTime"`)
+		e.expect(loaded, e.east, "Own", nil)
+		e.expect(loaded, e.east, "Own", nil)
+		assert.Equal(e, "2", apitest.Must[api.DatasetsReply](e.operator, "/datasets", "").Datasets[0].Version)
+	})
+}
+
 func TestOneGitFolderServesEveryEnvironment(t *testing.T) {
 	onBoth(t, func(e estate) {
 		dev, test, unlisted := e.factory("Sales-Dev"), e.factory("sales-test"), e.factory("sales-new")

@@ -36,7 +36,9 @@ func (s *Service) Follow(ctx context.Context) error {
 	}
 	byEngine := all.runIDs()
 	for _, e := range s.engines.Set {
-		byEngine[e.ID] = slices.Clip(byEngine[e.ID]) // one with no followers may have reruns
+		if e.Factory != nil {
+			byEngine[e.ID] = slices.Clip(byEngine[e.ID]) // one with no followers may have reruns
+		}
 	}
 	ids := slices.Collect(maps.Keys(byEngine))
 	errs := make([]error, len(ids))

@@ -16,6 +16,7 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/orchestration"
 	"github.com/signalbox-hq/signalbox/witness"
 )
 
@@ -82,6 +83,7 @@ type Service struct {
 	locks   *lock.Service
 	engines *engine.Service
 	log     *slog.Logger
+	notice  func(context.Context, orchestration.Run) error
 	// drainLooks limits how often a tick asks engines about the runs of drains.
 	drainLooks *rate.Limiter
 }
@@ -107,6 +109,9 @@ func (s *Service) Ask(ctx context.Context, by event.Actor, req Request) (Answer,
 		s.log.WarnContext(ctx, "observe-only gate could not keep its decision", "owner", req.Owner, "error", err)
 		return answer, nil
 	}
+	if err == nil {
+		s.tell(ctx, req, answer)
+	}
 	return answer, err
 }
 
@@ -131,7 +136,7 @@ func (s *Service) resolve(by event.Actor, req Request) (_ Request, err error) {
 	if err := fault.First(err, names.OneOf("onRerun", req.OnRerun, Alert, Cancel)); err != nil {
 		return req, err
 	}
-	if req.Region = region; runsIn != nil {
+	if req.Region = region; runsIn != nil && runsIn.Factory != nil { // no other engine tells its runs their ids
 		req.Watch = engine.Watch{Engine: runsIn.ID}
 	}
 	req.Request, err = s.locks.Resolve(req.Request)

@@ -162,7 +162,7 @@ func (c catcher) repeat(ctx context.Context, runID string, req Request, blame bo
 // Save is [lock.Service.Save] for a run that may be a rerun. One that skipped
 // the gate has an earlier run's token, and perhaps not yet the lock.
 func (s *Service) Save(ctx context.Context, by event.Actor, in engine.Choice, req lock.Save) (lock.Outcome, error) {
-	if e, err := s.engines.Choose(in); e != nil && req.Token != 0 {
+	if e, err := s.engines.Choose(in); e != nil && e.Factory != nil && req.Token != 0 {
 		if req.Token, err = s.tokenOf(ctx, e, req.Proof); err != nil {
 			return lock.Outcome{}, err
 		}

@@ -102,11 +102,14 @@ func Distinct(names []string, path fault.Path, problems *fault.Problems) {
 }
 
 // Quote sets a name off in a message. Single quotes stay readable inside JSON.
-func Quote(name string) string {
-	if utf8.RuneCountInString(name) > MaxName {
-		name = string([]rune(name)[:MaxName]) + "…"
+func Quote(name string) string { return "'" + Shorten(name, MaxName) + "'" }
+
+// Shorten cuts text that is longer than limit characters, and shows that it has.
+func Shorten(text string, limit int) string {
+	if utf8.RuneCountInString(text) > limit {
+		return string([]rune(text)[:limit]) + "…"
 	}
-	return "'" + name + "'"
+	return text
 }
 
 // Time writes a moment as messages show it.

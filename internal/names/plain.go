@@ -3,6 +3,7 @@ package names
 import (
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/signalbox-hq/signalbox/internal/fault"
 )
@@ -15,6 +16,20 @@ func Plain(what, name string) error {
 		return nil
 	}
 	return fault.Invalidf("%s name %s must be 1 to 64 letters and digits, with spaces, dots, dashes or underscores only between them", what, Quote(name))
+}
+
+var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$`)
+
+// Argument writes a name as the last argument of a command that people paste into a shell.
+func Argument(name string) string {
+	if shellSafe.MatchString(name) {
+		return name
+	}
+	quoted := "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
+	if strings.HasPrefix(name, "-") {
+		return "-- " + quoted
+	}
+	return quoted
 }
 
 // IsBaseURL reports whether u is a web address that paths can be added to.

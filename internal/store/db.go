@@ -60,6 +60,12 @@ func (db *DB) Update(ctx context.Context, key Key, decide func(*Tx) error) error
 	})
 }
 
+// IsExclusive reports whether no other process can be using the store.
+func (db *DB) IsExclusive() bool {
+	_, exclusive := db.store.(interface{ Exclusive() })
+	return exclusive
+}
+
 // Now returns the store's time, and so also shows that the store answers.
 func (db *DB) Now(ctx context.Context) (Now, error) {
 	_, now, err := db.get(ctx, Key{Partition: partitions[0], Row: "clock"})

@@ -35,7 +35,10 @@ type Page[T any] struct {
 // Records must start after p.After.
 func Collect[T, Item any](p Paging, records iter.Seq2[Record[T], error], pick func(Record[T]) (item Item, keep bool, err error)) (Page[Item], error) {
 	var page Page[Item]
-	limit, err := p.check()
+	limit, err := p.Size()
+	if p.After != "" && checkKey(p.After) != nil {
+		err = errBadCursor
+	}
 	if err != nil {
 		return page, err
 	}
@@ -60,10 +63,9 @@ func Collect[T, Item any](p Paging, records iter.Seq2[Record[T], error], pick fu
 	return page, nil
 }
 
-func (p Paging) check() (limit int, err error) {
+// Size returns how many items a page may have.
+func (p Paging) Size() (limit int, err error) {
 	switch {
-	case p.After != "" && checkKey(p.After) != nil:
-		return 0, errBadCursor
 	case p.Limit < 0 || p.Limit > maxPageSize:
 		return 0, fault.Invalidf("limit must be from 1 to %d", maxPageSize)
 	case p.Limit == 0:

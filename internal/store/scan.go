@@ -83,10 +83,10 @@ func (k Kind[T]) All(ctx context.Context, db *DB, after string) iter.Seq2[Record
 	return k.records(ctx, db, after, everywhere(max(prefix, after), prefix+lastKey)...)
 }
 
-// At is [Kind.All] for the records of one home.
-func (k Kind[T]) At(ctx context.Context, db *DB, home Home, after string) iter.Seq2[Record[T], error] {
+// At is [Kind.All] for the records of one home, or those whose keys start with parts.
+func (k Kind[T]) At(ctx context.Context, db *DB, home Home, after string, parts ...string) iter.Seq2[Record[T], error] {
 	const firstPage = 128
-	prefix := k.Key(home).Row + "."
+	prefix := k.Key(home, parts...).Row + "."
 	return k.records(ctx, db, after, Range{Partition: home.partition, After: max(prefix, after), Before: prefix + lastKey, Limit: firstPage})
 }
 

@@ -23,6 +23,14 @@ func (db *DB) Begin(key Key) *Tx {
 	return &Tx{db: db, partition: key.Partition, writes: make([]Write, 0, 3)}
 }
 
+// Size returns how much has been staged, for a writer that fills a batch.
+func (tx *Tx) Size() (rows, bytes int) {
+	for _, w := range tx.writes {
+		bytes += len(w.Value)
+	}
+	return len(tx.writes), bytes
+}
+
 // Commit writes what was staged. [ErrConflict] means that it certainly did not
 // land; after any other error it may have.
 func (tx *Tx) Commit(ctx context.Context) error {

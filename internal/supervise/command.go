@@ -41,3 +41,6 @@ func (c *Command) Kill() { c.family.kill() }
 
 // ExitCode returns the status that a shell would report, once the command has exited.
 func (c *Command) ExitCode() int { return exitCode(c.cmd.ProcessState) }
+
+// PID returns the command's process id.
+func (c *Command) PID() int { return c.cmd.Process.Pid }

@@ -191,3 +191,6 @@ func parseRow(key store.Key, stored []byte) store.Row {
 	}
 	return store.Row{Key: key, Version: store.Version(stored[:versionBytes]), Value: stored[versionBytes:]}
 }
+
+// Exclusive marks a store that one process has to itself.
+func (*Store) Exclusive() {}

@@ -1,0 +1,83 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/signalbox-hq/signalbox/internal/engine"
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/fault"
+	"github.com/signalbox-hq/signalbox/internal/names"
+	"github.com/signalbox-hq/signalbox/lock"
+	"github.com/signalbox-hq/signalbox/orchestration"
+)
+
+// Refreshes is the gate as orchestration uses it.
+type Refreshes struct{ *Service }
+
+// Primary implements [orchestration.Gate].
+func (r Refreshes) Primary(ctx context.Context, group string) (primary orchestration.Primary, err error) {
+	g, err := r.witness.Group(ctx, group)
+	if err != nil {
+		return primary, err
+	}
+	regions, err := r.witness.Regions(group)
+	for _, region := range regions {
+		if g.IsPrimary(region.Name) {
+			primary = orchestration.Primary{Region: region.Name, Engine: region.Engine, Epoch: g.Epoch(), Draining: g.Drain() != nil}
+		}
+	}
+	return primary, err
+}
+
+// Admit implements [orchestration.Gate]. The admission has the longest lease
+// there is, since orchestration itself follows the run.
+func (r Refreshes) Admit(ctx context.Context, run *orchestration.Run) (orchestration.Admission, error) {
+	answer, err := r.decide(ctx, event.System, Request{Group: run.Group, Region: run.Region, Request: lock.Request{
+		Claim: lock.Claim{Owner: run.ID, Pipeline: run.Job}, TTLSeconds: names.MaxSeconds, Probe: true,
+	}})
+	if err != nil || answer.Decision == Run && answer.Epoch == run.Epoch {
+		return orchestration.Admitted, err
+	}
+	// A standby's answer does not say whether an earlier attempt was admitted.
+	if voided, err := r.End(ctx, run); err != nil || voided {
+		return orchestration.Revoked, err
+	}
+	return orchestration.Refused, nil
+}
+
+// End implements [orchestration.Gate].
+func (r Refreshes) End(ctx context.Context, run *orchestration.Run) (voided bool, err error) {
+	outcome, err := r.Done(ctx, event.System, Completion{Group: run.Group, Owner: run.ID})
+	if fault.ClassOf(err) == fault.NotFound {
+		return false, nil // the group is no longer configured
+	}
+	return outcome.Code == lock.CodeVoided, err
+}
+
+// TurnedAway implements [orchestration.Gate].
+func (r Refreshes) TurnedAway(ctx context.Context, engineRun string) (string, error) {
+	all, err := r.rulingsOf(ctx, engineRun)
+	for _, ruling := range all {
+		if !ruling.Started && ruling.Decision == Skip {
+			return ruling.Reason, nil
+		}
+	}
+	return "", err
+}
+
+// Tell has the gate call notice with each run of an engine that it admits. It
+// must be called before the gate is used.
+func (s *Service) Tell(notice func(context.Context, orchestration.Run) error) { s.notice = notice }
+
+// tell never fails the request: at worst the run does not count, and its job runs again.
+func (s *Service) tell(ctx context.Context, req Request, answer Answer) {
+	if s.notice == nil || answer.Decision != Run || answer.Code == CodeObserved {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, engine.Patience/2)
+	defer cancel()
+	run := orchestration.Run{ID: req.Owner, Job: req.Pipeline, Engine: req.Watch.Engine, Group: req.Group, Region: req.Region, Epoch: answer.Epoch}
+	if err := s.notice(ctx, run); err != nil {
+		s.log.WarnContext(ctx, "a run will not count as a refresh", "owner", req.Owner, "error", err)
+	}
+}

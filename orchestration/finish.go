@@ -1,0 +1,138 @@
+package orchestration
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/names"
+	"github.com/signalbox-hq/signalbox/internal/store"
+)
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes. Only Failed uses up an attempt.
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	// TurnedAway means that its pipeline asked the gate and was told no.
+	TurnedAway Outcome = "turned_away"
+	// Voided means that its group failed over while it ran.
+	Voided Outcome = "voided"
+	// Abandoned means that Signalbox stopped waiting for it.
+	Abandoned Outcome = "abandoned"
+	// unsent means that no engine ever had it, so it leaves no history.
+	unsent Outcome = "unsent"
+)
+
+// Ending is a run's outcome with what it said.
+type Ending struct {
+	Outcome Outcome `json:"outcome"`
+	Message string  `json:"message,omitzero"`
+	Version string  `json:"version,omitzero"`
+}
+
+// Past is a run that has ended.
+type Past struct {
+	Run
+	Ending
+	EndedAt time.Time `json:"endedAt"`
+}
+
+var history = store.Kind[Past]{Name: "refresh", Format: 1}
+
+// finish records the end of a run, and returns the outcome that counts.
+func (c *change) finish(run *Run, end Ending, voided bool) Outcome {
+	end.Message = names.Shorten(end.Message, names.MaxText)
+	if (voided || run.Voided) && end.Outcome != unsent {
+		end = Ending{Outcome: Voided, Message: fmt.Sprintf("Group %s failed over while it ran in %s.", names.Quote(run.Group), run.Region)}
+	} else if run.TimedOut && end.Outcome == Failed {
+		end.Message = fmt.Sprintf("It passed its timeout of %s. %s", time.Duration(run.TimeoutSeconds)*time.Second, end.Message)
+	}
+	if end.Outcome == Abandoned {
+		c.record(runEvent(event.DatasetAbandoned, run, fmt.Sprintf("Run %s of %s is no longer waited for: %s", run.ID, names.Quote(run.Datasets[0]), end.Message)))
+	}
+	c.Put("run/"+run.ID, nil)
+	if end.Outcome != unsent {
+		past := history.Assume(history.Key(c.service.state.Home(), store.ID(run.Datasets[0]), store.Descending(int64(run.Start.Tick))), store.Absent, c.Now)
+		past.Value = Past{Run: *run, Ending: end, EndedAt: c.Now.Latest}
+		past.Value.Parameters = nil
+		past.Save(c.Tx, c.Now.Deadline(c.service.keep))
+	}
+
+	var failed *failure
+	if end.Outcome == Failed && !run.Foreign {
+		failed = c.fail(run, end.Message)
+	}
+	for _, name := range run.Datasets {
+		d := c.lookup(name)
+		switch {
+		case end.Outcome == Succeeded:
+			c.rebuilt(d, run.Start.Tick, run.Definition)
+			c.update(d, end.Version, run.Origin)
+			c.edit(d, func(r *record) { r.LastStart = run.Start.At })
+		case failed != nil:
+			c.edit(d, func(r *record) { r.Failure, r.Rebuff, r.LastStart = failed, nil, run.Start.At })
+		case end.Outcome == unsent:
+			c.rebuff(d, run, end.Message, time.Second, 30*time.Second)
+		case end.Outcome == TurnedAway && !run.Foreign:
+			c.rebuff(d, run, "the gate turned its last run away: "+end.Message, time.Minute, 15*time.Minute)
+		}
+	}
+	return end.Outcome
+}
+
+func (c *change) rebuff(d *dataset, run *Run, why string, first, longest time.Duration) {
+	c.edit(d, func(r *record) {
+		times := cmp.Or(r.Rebuff, &rebuff{}).Times
+		r.Rebuff = &rebuff{Tick: run.Start.Tick, Until: c.Now.Deadline(doubled(first, times, longest)), Times: times + 1, Why: why}
+	})
+}
+
+// fail counts an attempt. A job that gives up raises one alert until it next succeeds.
+func (c *change) fail(run *Run, message string) *failure {
+	f := *cmp.Or(c.lookup(run.Datasets[0]).record.Failure, &failure{})
+	f.Tick, f.Definition, f.RunID, f.Message, f.Attempts = run.Start.Tick, run.Definition, run.ID, message, run.Attempt
+	e := runEvent(event.DatasetFailed, run, fmt.Sprintf("Attempt %d to refresh %s failed: %s", run.Attempt, names.Quote(run.Datasets[0]), message))
+	if run.BackoffSeconds > 0 {
+		f.RetryAt = c.Now.Deadline(time.Duration(run.BackoffSeconds) * time.Second)
+		c.record(e)
+		return &f
+	}
+	if c.Now.Reached(f.RoundsSince.Add(day)) {
+		f.Rounds, f.RoundsSince = 0, c.Now.Latest
+	}
+	e.Kind, e.Alert = event.DatasetGaveUp, !f.Alerted
+	e.Message += "\nThat was the last attempt. Once the cause is mended: " + refreshCommand(run.Datasets[0])
+	f.RetryAt, f.Rounds, f.Alerted = time.Time{}, f.Rounds+1, true
+	c.record(e)
+	return &f
+}
+
+// doubt makes a run's datasets wait for its own word, or for a person's.
+func (c *change) doubt(run *Run, why string) {
+	if run.Doubt == "" {
+		c.editRun(run, func(r *Run) { r.Doubt = why })
+		e := runEvent(event.DatasetInDoubt, run, fmt.Sprintf("Run %s of %s may still be going: %s. Nothing else will run for it. Once you know that it has stopped: %s",
+			run.ID, names.Quote(run.Datasets[0]), why, abandonCommand(run.Datasets[0])))
+		e.Alert = true
+		c.record(e)
+	}
+}
+
+func runEvent(kind event.Kind, run *Run, message string) event.Event {
+	return event.Event{
+		Kind: kind, Message: message, Dataset: run.Datasets[0], Owner: run.ID, Pipeline: run.Job,
+		Group: run.Group, Region: run.Region, Epoch: run.Epoch,
+	}
+}
+
+func refreshCommand(name string) string {
+	return "signalbox dataset refresh " + names.Argument(name)
+}
+
+func abandonCommand(name string) string {
+	return "signalbox dataset abandon --reason WHY " + names.Argument(name)
+}

@@ -1,0 +1,161 @@
+package orchestration
+
+import (
+	"slices"
+	"time"
+)
+
+// progress is the records of a node's datasets taken together.
+type progress struct {
+	built tick
+	// definition is "" if one was never built, and the job's own only if all have it.
+	definition string
+	lastStart  time.Time
+	asked      tick
+	askedDeep  tick
+	scheduled  moment
+	pause      *Pause
+	failure    *failure
+	rebuff     *rebuff
+	runs       []*Run
+}
+
+func (g *graph) progressOf(n *node) progress {
+	p := progress{built: never, definition: n.job.definition}
+	for _, d := range n.datasets {
+		r := g.recordOf(d)
+		p.built, p.asked, p.askedDeep = min(p.built, r.Built.Tick), max(p.asked, r.Asked), max(p.askedDeep, r.AskedDeep)
+		if r.Definition != n.job.definition && p.definition != "" {
+			p.definition = r.Definition
+		}
+		if r.LastStart.After(p.lastStart) {
+			p.lastStart = r.LastStart
+		}
+		if r.Scheduled.Tick > p.scheduled.Tick {
+			p.scheduled = r.Scheduled
+		}
+		if r.Pause != nil {
+			p.pause = r.Pause
+		}
+		if r.Failure != nil {
+			p.failure = r.Failure
+		}
+		if r.Rebuff != nil {
+			p.rebuff = r.Rebuff
+		}
+		for _, run := range d.runs {
+			if !slices.Contains(p.runs, run) {
+				p.runs = append(p.runs, run)
+			}
+		}
+	}
+	return p
+}
+
+// recordOf returns a dataset's record as it will be once a fresh start has reached it.
+func (g *graph) recordOf(d *dataset) *record {
+	j, r := d.node.job, d.record
+	if g.head.Adopting == 0 || j == nil || !g.inCharge() {
+		return r
+	}
+	forced := g.head.AdoptAll && r.Built.Tick < g.head.Adopting
+	if !forced && r.Definition != "" {
+		return r
+	}
+	adopted := *r
+	if adopted.Definition = j.definition; forced {
+		adopted.Built.Tick = g.head.Adopting
+	}
+	return &adopted
+}
+
+// cause is why a node needs a run. The first that applies is the one that is told.
+type cause int
+
+const (
+	noCause cause = iota
+	askedFor
+	neverBuilt
+	redefined
+	switchedOn
+	sourceChanged
+	onSchedule
+)
+
+// need is all that a node's own run would mend.
+type need struct {
+	cause cause
+	// origin is the oldest change from outside behind it, and latest the newest reason for it.
+	origin, latest tick
+	// source changed first, at since. The last change to any source was at last.
+	source      *dataset
+	since, last time.Time
+}
+
+func (n need) exists() bool { return n.cause != noCause }
+
+func (n *need) add(why cause, origin, latest tick) {
+	if !n.exists() {
+		n.cause = why
+	}
+	n.origin, n.latest = min(n.origin, origin), max(n.latest, latest)
+}
+
+// needOf returns what a run that started at built, under definition, has left to do.
+func (g *graph) needOf(n *node, p progress, asked, built tick, definition string) need {
+	all := need{origin: never}
+	if asked > built {
+		all.add(askedFor, asked, asked)
+	}
+	if configured := g.head.Configured.Tick; definition == "" {
+		all.add(neverBuilt, configured, 0)
+	} else if definition != n.job.definition && g.inCharge() {
+		all.add(redefined, configured, 0)
+	}
+	if g.head.Outdated > built {
+		all.add(switchedOn, g.head.Outdated, g.head.Outdated)
+	}
+	if changes := n.changesSince(built); changes.exists() {
+		all.add(sourceChanged, changes.origin, changes.latest)
+		all.source, all.since, all.last = changes.source, changes.since, changes.last
+	}
+	if p.scheduled.Tick > built {
+		all.add(onSchedule, p.scheduled.Tick, p.scheduled.Tick)
+	}
+	return all
+}
+
+// changesSince applies the node's trigger rule to its sources.
+func (n *node) changesSince(built tick) need {
+	changes, completing := need{origin: never}, tick(0)
+	for e := range n.triggers() {
+		r := e.from.record
+		if r.Changed.Tick <= built {
+			if n.job.trigger == All && !e.Optional {
+				return need{}
+			}
+			continue
+		}
+		first := r.Marks[r.markAfter(built)]
+		if !changes.exists() || first.At.Before(changes.since) {
+			changes.source, changes.since = e.from, first.At
+		}
+		if r.Changed.At.After(changes.last) {
+			changes.last = r.Changed.At
+		}
+		if changes.add(sourceChanged, first.Origin, r.Changed.Tick); !e.Optional {
+			completing = max(completing, first.Origin)
+		}
+	}
+	if n.job.trigger != All || completing == 0 {
+		return changes
+	}
+	for e := range n.triggers() {
+		if e.MaxAge != 0 && changes.last.Sub(e.from.record.Changed.At) > e.MaxAge {
+			return need{}
+		}
+	}
+	// It was not stale until the last of them changed, so that is the change to wait for.
+	changes.origin = completing
+	return changes
+}
