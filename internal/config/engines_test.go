@@ -50,3 +50,59 @@ func TestMistakesAboutEngines(t *testing.T) {
 		assert.ErrorContains(t, err, want, text)
 	}
 }
+
+func TestEachTypeOfEngineAndWhetherItNeedsAnIdentity(t *testing.T) {
+	for spec, want := range map[string]bool{
+		`{type: webhook, url: "http://jobs.internal/run?code=1", healthUrl: "http://jobs.internal/up", timeout: 5m, maxRuns: 4}`: false,
+		`{type: webhook, url: "http://127.0.0.1:9000/run", tokenEnv: KEY, header: x-functions-key}`:                              false,
+		`{type: webhook, url: "https://jobs.internal/run", audience: "api://jobs"}`:                                              true,
+		`{type: airflow, url: "http://airflow.internal/base"}`:                                                                   false,
+		`{type: airflow, url: "http://airflow.internal", version: 2, username: a, passwordEnv: P, allowHttp: true}`:              false,
+		`{type: spark, url: "https://a.dev.azuresynapse.net", pool: small}`:                                                      true,
+		`{type: spark, url: "http://127.0.0.1:9000", pool: small, auth: none}`:                                                   false,
+		`{type: databricks, url: "https://adb-1.2.azuredatabricks.net"}`:                                                         true,
+		`{type: databricks, url: "https://adb-1.2.azuredatabricks.net", tokenEnv: PAT}`:                                          false,
+		`{type: sqlagent, connectionStringEnv: SQL, start: {url: "https://vm.internal/start", method: put, tokenEnv: KEY}}`:      false,
+		`{type: sqlagent, connectionStringEnv: SQL, start: {url: "https://vm.internal/start", audience: "api://vm"}}`:            true,
+		`{type: sqlagent, connectionStringEnv: SQL, auth: identity}`:                                                             true,
+	} {
+		c, err := config.Parse("f", []byte("engines: {a: "+spec+", b: "+spec+"}"))
+		require.NoError(t, err, spec)
+		assert.Equal(t, want, c.Engines.NeedsIdentity(), spec)
+	}
+}
+
+func TestMistakesAboutATypeOfEngineRepeatNoSecret(t *testing.T) {
+	const hook, airflow = `type: webhook, url: "https://a.internal"`, `type: airflow, url: "https://a.internal"`
+	for keys, want := range map[string]string{
+		hook + ",\n pool: small":                                                 "f:2: pool does not apply to type webhook",
+		hook + `, tokenEnv: "hush hush"`:                                         "not the secret itself",
+		hook + `, tokenEnv: A, audience: b`:                                      "not both",
+		hook + `, header: x-key`:                                                 "header needs tokenEnv",
+		hook + `, tokenEnv: A, header: "x-key: hush"`:                            "a header's name alone",
+		hook + `, tokenEnv: A, auth: none`:                                       "contradicts",
+		hook + `, auth: identity`:                                                "needs the audience",
+		hook + `, healthUrl: /up`:                                                "healthUrl must look like",
+		hook + ", start: {\n url: \"http://a.internal\", tokenEnv: A}":           "f:2: credentials go over plain http only to this machine",
+		hook + `, start: {url: "https://a.internal", method: pots}`:              "did you mean 'POST'?",
+		hook + `, start: {url: "https://a.internal", body: hush}`:                "body must be JSON",
+		`type: webhook, url: "ftp://a.internal?code=hush"`:                       "url must look like",
+		`type: webhook, url: "https://ada:hush@a.internal"`:                      "must not hold a user name",
+		`type: webhook, url: "http://a.internal", audience: b`:                   "only to this machine",
+		airflow + `, version: 1`:                                                 "2 or 3",
+		airflow + `, username: ada`:                                              "go together",
+		airflow + `, username: ada, passwordEnv: P, tokenEnv: T`:                 "not both",
+		`type: airflow, url: "https://a.internal/api/v2"`:                        "must look like",
+		`type: airflow, url: "http://a.internal", username: ada, passwordEnv: P`: "or allowHttp: true",
+		`type: airflow, url: "http://a.internal", audience: b, allowHttp: true`:  "only to this machine",
+		`type: spark, url: "https://a.dev.azuresynapse.net"`:                     "pool must be",
+		`type: databricks, url: "http://a.internal", tokenEnv: T`:                "only to this machine",
+		`type: sqlagent`: "connectionStringEnv is required",
+		`type: sqlagent, connectionStringEnv: "server=a;password=hush"`: "not the secret itself",
+		`type: sqlagent, url: "sqlserver://ada:hush@a"`:                 "url does not apply",
+	} {
+		_, err := config.Parse("f", []byte("engines: {a: {"+keys+"}}"))
+		require.ErrorContains(t, err, want, keys)
+		assert.NotContains(t, err.Error(), "hush")
+	}
+}

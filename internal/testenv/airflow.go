@@ -20,7 +20,7 @@ import (
 
 const (
 	airflowUser        = "signalbox"
-	airflowPasswordEnv = "AIRFLOW_PASSWORD" //nolint:gosec // a variable's name
+	airflowPasswordEnv = "AIRFLOW_PASSWORD"
 )
 
 // Airflow is a real Airflow 3 with one user, on SQLite. Call is safe for concurrent use.

@@ -36,6 +36,11 @@ func (a *Airflow) Status(ctx context.Context, runIDs []string) map[string]engine
 		live = a.listLive(ctx, runIDs)
 	}
 	answers := sync.OnceValue(func() error { return a.answers(ctx) })
+	paused := map[string]func() bool{} // so that each DAG is asked about once at most
+	for _, runID := range runIDs {
+		run, _ := parseRef(runID)
+		paused[run.DAG] = sync.OnceValue(func() bool { return a.isPaused(ctx, run.DAG) })
+	}
 	return engine.StatusOfEach(runIDs, func(runID string) (engine.Status, error) {
 		run, ok := parseRef(runID)
 		state, found := live[run]
@@ -48,7 +53,7 @@ func (a *Airflow) Status(ctx context.Context, runIDs []string) map[string]engine
 		if !found {
 			return a.profile.Unheard(), answers()
 		}
-		return a.describe(ctx, run, state), nil
+		return a.describe(ctx, run, state, paused[run.DAG]), nil
 	})
 }
 
@@ -101,7 +106,7 @@ func (a *Airflow) listLive(ctx context.Context, runIDs []string) map[ref]string 
 	return live
 }
 
-func (a *Airflow) describe(ctx context.Context, run ref, state string) engine.Status {
+func (a *Airflow) describe(ctx context.Context, run ref, state string, isPaused func() bool) engine.Status {
 	switch state {
 	case "success":
 		return engine.Status{State: engine.Succeeded, Detail: "has ended as success"}
@@ -109,7 +114,7 @@ func (a *Airflow) describe(ctx context.Context, run ref, state string) engine.St
 		return engine.Status{State: engine.Failed, Detail: "has ended as failed", Message: a.failureOf(ctx, run)}
 	}
 	detail := "is " + engine.Brief(state)
-	if a.isPaused(ctx, run.DAG) {
+	if isPaused() {
 		detail += fmt.Sprintf(", and stays so because DAG %s is paused; unpause it in Airflow, as with: airflow dags unpause %s", names.Quote(run.DAG), run.DAG)
 	}
 	return engine.Status{State: engine.Alive, Detail: detail}

@@ -156,3 +156,44 @@ func TestALaunchIsCheckedAgainstThePipeline(t *testing.T) {
 	_, err = b.client.Start(t.Context(), launch)
 	assert.Equal(t, "id_reused", fault.Public(err).Code)
 }
+
+func TestAStartIsUnsentOnlyIfNoAttemptIsInDoubt(t *testing.T) {
+	b := newBench(t, standin.DataFactory)
+	b.azure.Publish("Load", datafactory.KeyParameter)
+	outcome := func(faults ...standin.Fault) engine.StartOutcome {
+		defer b.azure.ClearFaults()
+		for _, fault := range faults {
+			b.azure.Inject(fault)
+		}
+		_, err := b.client.Start(t.Context(), monday)
+		require.Error(t, err)
+		return engine.OutcomeOf(err)
+	}
+	assert.Equal(t, engine.Unsent, outcome(standin.Fault{Status: http.StatusInternalServerError}))
+	assert.Equal(t, engine.Unsent, outcome(standin.Fault{Path: "createRun", Status: http.StatusForbidden}))
+	assert.Equal(t, engine.Refused, outcome(standin.Fault{Path: "createRun", Status: http.StatusBadRequest}))
+	b.instance.Around("launch", func(func() error) error { return errors.New("no store") })
+	assert.Equal(t, engine.Unsent, outcome())
+	assert.Equal(t, engine.Unconfirmed, outcome(standin.Fault{Path: "createRun", Status: http.StatusBadGateway}))
+	assert.Equal(t, engine.Unconfirmed, outcome(standin.Fault{Status: http.StatusForbidden}))
+}
+
+func TestARunsParametersAreComparedAsAFactoryShowsThem(t *testing.T) {
+	onBoth(t, func(b bench) {
+		runID := b.azure.AddRun(standin.Run{Pipeline: "Load", Parameters: map[string]string{"Day": "mon", "n": "3", "full": "True", "by": `{"b": 2, "a": 1}`}})
+		one := func(name, value string) engine.Parameters { return engine.Parameters{name: jsontext.Value(value)} }
+		sets := []engine.Parameters{
+			nil, one("day", `"mon"`), one("n", `3`), one("full", `true`), one("by", `{"a":1,"b":2}`),
+			one("day", `"Mon"`), one("n", `4`), one("absent", `""`),
+			{"day": jsontext.Value(`"mon"`), "n": jsontext.Value(`4`)},
+		}
+		matches, err := b.client.StartedWith(b.Context(), runID, sets)
+		require.NoError(b, err)
+		assert.Equal(b, []bool{true, true, true, true, true, false, false, false, false}, matches)
+
+		b.azure.Inject(standin.Fault{Status: http.StatusInternalServerError})
+		matches, err = b.client.StartedWith(b.Context(), runID, sets)
+		require.Error(b, err)
+		assert.NotContains(b, matches, true)
+	})
+}

@@ -1,4 +1,4 @@
-// Package enginetest serves stand-in factories to tests.
+// Package enginetest serves stand-ins for every type of engine to tests.
 package enginetest
 
 import (
