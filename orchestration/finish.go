@@ -56,7 +56,7 @@ func (c *change) finish(run *Run, end Ending, voided bool) Outcome {
 	}
 	c.Put("run/"+run.ID, nil)
 	if end.Outcome != unsent {
-		past := history.Assume(history.Key(c.service.state.Home(), store.ID(run.Datasets[0]), store.Descending(int64(run.Start.Tick))), store.Absent, c.Now)
+		past := history.Assume(history.Key(c.service.state.Home(), store.ID(run.Datasets[0]), store.Descending(int64(run.Start.Tick))), store.Unused, c.Now)
 		past.Value = Past{Run: *run, Ending: end, EndedAt: c.Now.Latest}
 		past.Value.Parameters = nil
 		past.Save(c.Tx, c.Now.Deadline(c.service.keep))

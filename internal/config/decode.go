@@ -36,10 +36,11 @@ type decoder struct {
 	// failed holds the paths that could not be decoded, whose other problems are mere echoes.
 	failed map[string]bool
 	values int
+	keys   map[reflect.Type][]string
 }
 
 func newDecoder(file string) *decoder {
-	return &decoder{file: file, lines: map[string]int{}, failed: map[string]bool{}}
+	return &decoder{file: file, lines: map[string]int{}, failed: map[string]bool{}, keys: map[reflect.Type][]string{}}
 }
 
 func (d *decoder) decodeFile(text []byte, into *Config) {
@@ -92,7 +93,11 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path fault.Path) {
 }
 
 func (d *decoder) decodeStruct(node *yaml.Node, into reflect.Value, path fault.Path) {
-	keys := names.Fields(into.Type())
+	keys := d.keys[into.Type()]
+	if keys == nil {
+		keys = names.Fields(into.Type())
+		d.keys[into.Type()] = keys
+	}
 	if i := slices.Index(keys, "name"); i >= 0 && node.Kind == yaml.ScalarNode { // eastus is short for {name: eastus}
 		d.decode(node, into.Field(i), path)
 		return

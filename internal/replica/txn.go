@@ -102,6 +102,7 @@ func (t *Txn[H, E]) commit(ctx context.Context) error {
 	return err
 }
 
+// stage needs no condition but the head's, which covers every other row.
 func (t *Txn[H, E]) stage() {
 	j, head := t.journal, t.journal.head
 	if head.Value.Number++; t.head != nil {
@@ -109,12 +110,14 @@ func (t *Txn[H, E]) stage() {
 	}
 	head.Save(t.Tx, time.Time{})
 
-	changes := j.deltas.Assume(j.deltaKey(head.Value.Number), store.Absent, t.Now)
+	changes := j.deltas.Assume(j.deltaKey(head.Value.Number), store.Unused, t.Now)
 	changes.Value.Number = head.Value.Number
 	for _, name := range slices.Sorted(maps.Keys(t.touched)) {
 		change, version := t.touched[name], store.Present
-		if change.before == nil {
-			version = store.Absent
+		if change.before == nil && change.Value == nil {
+			continue
+		} else if change.before == nil {
+			version = store.Unused
 		}
 		row := j.rows.Assume(j.rows.Key(j.home, store.ID(name)), version, t.Now)
 		if row.Value = change.named; change.Value == nil {
