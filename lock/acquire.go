@@ -3,9 +3,11 @@ package lock
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
@@ -44,7 +46,9 @@ type Result struct {
 	Position int
 	Deadline time.Time
 	// Known means that the caller held the lock or waited for it before this request.
-	Known  bool
+	Known bool
+	// Unsure means that a run in its way could not be checked, and so may have ended.
+	Unsure bool
 	Grants []Grant
 	// Checkpoint is what earlier holders left, if the caller has the lock.
 	Checkpoint *Checkpoint
@@ -62,6 +66,10 @@ func (c *change) acquire(req Request) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{Outcome: c.decide(req), Known: known, Grants: c.grants(), Now: c.now}
+	result.Unsure = slices.ContainsFunc(c.Holders, func(h Holder) bool {
+		status, asked := c.reports[h.run()]
+		return asked && status.State == engine.Unknown
+	})
 	if h := c.holder(req.Owner); h != nil {
 		result.Holder = *h
 	} else if w := c.waiter(req.Owner); w != nil {

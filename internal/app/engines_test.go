@@ -3,6 +3,7 @@ package app_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -34,6 +35,9 @@ func TestARegionAndItsFactoryNameEachOther(t *testing.T) {
 	} {
 		assert.Contains(t, w.refused(http.StatusBadRequest, "/gate", `{"owner":"a",`+fields+`}`), want)
 	}
+
+	twins := w.serving(strings.Replace(w.config(), "factory: sales-central", "factory: sales-east", 1))
+	assert.Contains(t, twins.refused(http.StatusBadRequest, "/gate", `{"owner":"a",`+inEast+`}`), "send region too")
 
 	leases := w.serving("groups: {sales: {regions: [eastus, centralus]}}")
 	assert.NotNil(t, leases.expect("run admitted", "a", `"group":"sales","region":"eastus","factory":"sales-east","ttlSeconds":60`).ExpiresAt)

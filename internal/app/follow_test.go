@@ -216,6 +216,14 @@ func TestADrainWaitsForRunsAndNoLonger(t *testing.T) {
 	}
 }
 
+func TestADrainLetsInTheChildrenOfAdmittedRunsThoughTheyNameNoParent(t *testing.T) {
+	w := newWorld(t, storetest.Embedded(t))
+	ungated := w.east.AddRun(standin.Run{ParentID: w.admit(nightly)})
+	w.failover(false)
+	w.expect("run admitted", w.east.AddRun(standin.Run{ParentID: ungated}), inEast+`,"lock":"its own"`)
+	w.expect("skip draining", w.east.AddRun(standin.Run{ParentID: w.east.Begin("Other")}), inEast)
+}
+
 func TestAFailoverWithOnlyEndedRunsFinishesInOneCall(t *testing.T) {
 	onEachStore(t, func(w world) {
 		w.east.SetStatus(w.admit(nightly), "Succeeded")

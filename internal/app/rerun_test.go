@@ -76,6 +76,8 @@ func TestARerunThatOverlapsRaisesOneAlertAndGetsTheLockLater(t *testing.T) {
 		first := w.failed(waiting)
 		holder, rerun := w.admit(nightly), w.rerun(first)
 		w.sweep()
+		assert.Empty(w, w.events("alerts=true"), "it may yet come to the gate")
+		w.sweep()
 		w.sweep()
 		assert.Contains(w, w.onlyAlert("run.rerun_refused"), "signalbox run cancel '"+rerun+"' --engine 'east'")
 		assert.Equal(w, "InProgress", w.statusOf(rerun))
@@ -119,6 +121,46 @@ func TestARerunFromTheStartIsLeftToAskForItself(t *testing.T) {
 	w.sweep()
 	assert.Equal(t, "tuesday", w.expect("run admitted", early, nightly+`,"work":"tuesday"`).Checkpoint.Work, "its own word counts")
 	assert.Nil(t, w.decisions(early)[0].RerunOf)
+}
+
+func TestARerunIsNotBlamedOnAGuess(t *testing.T) {
+	const cancelling = `,"onRerun":"cancel"`
+	for name, arrange := range map[string]func(w world) (rerun string){
+		"it is still on its way to the gate": func(w world) string {
+			first := w.failed(nightly + cancelling)
+			w.admit(nightly)
+			rerun := w.rerun(first)
+			w.east.AddRun(standin.Run{Pipeline: "SignalboxGate", ParentID: rerun})
+			return rerun
+		},
+		"it has come to its first gate, and not yet to its second": func(w world) string {
+			first := w.admit(inEast + `,"lock":"outer"` + cancelling)
+			w.Clock.Advance(time.Minute)
+			w.expect("run admitted", first, nightly+cancelling)
+			w.east.SetStatus(first, "Failed")
+			w.admit(nightly)
+			rerun := w.rerun(first)
+			w.expect("run admitted", rerun, inEast+`,"lock":"outer"`)
+			return rerun
+		},
+		"its own child has asked before any sweep": func(w world) string {
+			rerun := w.rerun(w.failed(nightly + cancelling))
+			w.admit(nightly + `,"parent":"` + rerun + `"`)
+			assert.Equal(w, rerun, w.holders()[0])
+			return rerun
+		},
+		"the holder cannot be checked": func(w world) string {
+			first := w.failed(nightly + cancelling)
+			w.east.Inject(standin.Fault{Path: first, Status: 500})
+			return w.rerun(first)
+		},
+	} {
+		w := newWorld(t, storetest.Embedded(t))
+		rerun := arrange(w)
+		w.pass(2 * time.Minute)
+		assert.Empty(t, w.events("alerts=true"), name)
+		assert.Equal(t, "InProgress", w.statusOf(rerun), name)
+	}
 }
 
 func TestTheRequestOfAnyEarlierRunInTheGroupIsRepeated(t *testing.T) {

@@ -18,8 +18,8 @@ type notation struct {
 	open, close string
 	// node takes a number, a label and a colour. Edges take two numbers.
 	node, edge, dottedEdge, optionalEdge string
-	lineBreak                             string
-	escape                                func(string) string
+	lineBreak                            string
+	escape                               func(string) string
 }
 
 var notations = map[string]notation{

@@ -38,6 +38,8 @@ type Factory interface {
 	LiveOf(ctx context.Context, pipeline string) ([]Run, error)
 	// Earlier returns the ids of the runs that a run repeats, newest first.
 	Earlier(ctx context.Context, runID string) ([]string, error)
+	// Ancestors returns the ids of a run's parent, that one's parent, and so on.
+	Ancestors(ctx context.Context, runID string) ([]string, error)
 	// StartedWith reports, for each set of parameters, whether a run was given them.
 	StartedWith(ctx context.Context, runID string, sets []Parameters) ([]bool, error)
 }
@@ -100,9 +102,12 @@ func OutcomeOf(err error) StartOutcome {
 	return Unconfirmed
 }
 
+// TemplatePrefix starts the name of each pipeline that Signalbox writes.
+const TemplatePrefix = "Signalbox"
+
 // Run is a run as its engine lists it.
 type Run struct {
-	ID, Pipeline string
+	ID, Pipeline, ParentID string
 	// Word is the engine's own for the run's status.
 	Word  string
 	Start time.Time

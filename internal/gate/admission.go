@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
@@ -75,16 +77,33 @@ func (a *admission) passesDrain(ctx context.Context) (bool, error) {
 	if run := a.run.Value; run.State == witness.TurnedAway && run.Revision == a.group.Revision() {
 		return false, nil // an earlier copy of this request may be giving its lock back
 	}
-	state, err := a.stateOf(ctx, a.group, &a.run)
-	if err != nil || state == witness.Admitted || a.req.Parent == "" {
-		return state == witness.Admitted, err
+	if state, err := a.stateOf(ctx, a.group, &a.run); err != nil || state == witness.Admitted {
+		return err == nil, err
 	}
-	parent, err := a.witness.Run(ctx, a.group, a.req.Parent)
+	if passes, err := a.anyAdmitted(ctx, a.req.Parent); passes || err != nil || !a.req.Watch.Follows() {
+		return passes, err
+	}
+	// A child with a lock of its own has no cause to name its parent.
+	asking, cancel := context.WithTimeout(ctx, engine.Patience/2)
+	defer cancel()
+	ancestors, err := a.engines.ByID(a.req.Watch.Engine).Factory.Ancestors(asking, a.req.Owner)
 	if err != nil {
-		return false, err
+		a.log.WarnContext(ctx, "could not tell whether a run is the child of an admitted one", "owner", a.req.Owner, "error", err)
 	}
-	state, err = a.stateOf(ctx, a.group, &parent)
-	return state == witness.Admitted, err
+	return a.anyAdmitted(ctx, ancestors...)
+}
+
+func (a *admission) anyAdmitted(ctx context.Context, owners ...string) (bool, error) {
+	for _, owner := range slices.DeleteFunc(owners, func(owner string) bool { return owner == "" }) {
+		record, err := a.witness.Run(ctx, a.group, owner)
+		if err != nil {
+			return false, err
+		}
+		if state, err := a.stateOf(ctx, a.group, &record); err != nil || state == witness.Admitted {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 func (a *admission) standby(ctx context.Context) (Answer, error) {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -23,9 +24,11 @@ type Ruling struct {
 	Decision Decision  `json:"decision"`
 	Code     lock.Code `json:"code"`
 	Reason   string    `json:"reason"`
-	Time     time.Time `json:"time"`
-	Epoch    int64     `json:"epoch,omitzero"`
-	Token    int64     `json:"token,omitzero"`
+	// First is when it first asked, and Time when it got this answer.
+	First time.Time `json:"first"`
+	Time  time.Time `json:"time"`
+	Epoch int64     `json:"epoch,omitzero"`
+	Token int64     `json:"token,omitzero"`
 	// Started stays set once the run has been told to run.
 	Started bool `json:"started,omitzero"`
 	// RerunOf is the run whose request Signalbox made on this one's behalf.
@@ -70,7 +73,8 @@ func (s *Service) keep(ctx context.Context, req Request, answer Answer, rerunOf 
 			return nil
 		}
 		record.Value = Ruling{
-			Request: req, Decision: answer.Decision, Code: answer.Code, Reason: answer.Reason, Time: record.Now.Earliest,
+			Request: req, Decision: answer.Decision, Code: answer.Code, Reason: answer.Reason,
+			First: cmp.Or(was.First, record.Now.Earliest), Time: record.Now.Earliest,
 			Epoch: answer.Epoch, Token: answer.Holder.Token, Started: was.Started || answer.Decision == Run, RerunOf: rerunOf,
 		}
 		tx := s.db.Begin(key)

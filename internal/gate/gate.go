@@ -120,7 +120,7 @@ func (s *Service) answer(ctx context.Context, by event.Actor, req Request) (_ Re
 	if req, err = s.resolve(by, req); err != nil {
 		return req, answer, err
 	}
-	if s.observes(req) {
+	if s.inheritForParent(ctx, req); s.observes(req) {
 		answer, err = s.observe(ctx, by, req)
 	} else {
 		answer, err = s.decide(ctx, by, req)

@@ -39,12 +39,18 @@ func (s *Service) place(by event.Actor, req Request) (region string, runsIn *eng
 
 func (s *Service) placeByEngine(req Request, regions []witness.RegionConfig) (string, *engine.Entry, error) {
 	var factories []string
+	var fitting []witness.RegionConfig
 	for _, region := range regions {
 		if e := s.engineOf(region); e != nil && req.Fits(e) {
-			return region.Name, e, nil
-		} else if e != nil {
+			fitting = append(fitting, region)
+		} else if e != nil && e.Factory != nil {
 			factories = append(factories, e.AzureName)
 		}
+	}
+	if len(fitting) == 1 {
+		return fitting[0].Name, s.engineOf(fitting[0]), nil
+	} else if len(fitting) > 1 {
+		return "", nil, fault.Invalidf("in group %s a factory and a workspace are both called %s; send region too", names.Quote(req.Group), names.Quote(req.Factory))
 	}
 	if req.Factory == "" {
 		_, err := s.engines.Choose(req.Choice)

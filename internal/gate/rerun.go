@@ -30,7 +30,7 @@ const (
 const (
 	// rerunGrace lets a rerun from the start reach the gate by itself before it is
 	// blamed for skipping it. A factory lists both kinds alike.
-	rerunGrace = 15 * time.Second
+	rerunGrace = 45 * time.Second
 	// mostEarlier bounds how many runs of its group a rerun is compared with.
 	mostEarlier = 50
 )
@@ -50,10 +50,22 @@ type catcher struct {
 	engine *engine.Entry
 	// successors holds, by the folded id of an earlier run, the rerun that is going now.
 	successors map[string]string
+	// atGate holds the folded ids of the runs that are executing a template now.
+	atGate map[string]bool
+}
+
+func (s *Service) newCatcher(e *engine.Entry, live []engine.Run) catcher {
+	c := catcher{Service: s, engine: e, successors: map[string]string{}, atGate: map[string]bool{}}
+	for _, run := range live {
+		if strings.HasPrefix(run.Pipeline, engine.TemplatePrefix) {
+			c.atGate[strings.ToLower(run.ParentID)] = true
+		}
+	}
+	return c
 }
 
 func (s *Service) catchReruns(ctx context.Context, e *engine.Entry, live []engine.Run) (err error) {
-	c := catcher{Service: s, engine: e, successors: map[string]string{}}
+	c := s.newCatcher(e, live)
 	for _, run := range live { // oldest first, so parents come before the children that share their locks
 		if run.Rerun && !run.Queued && !run.Stopping {
 			err = errors.Join(err, c.catch(ctx, run))
@@ -76,7 +88,7 @@ func (c catcher) catch(ctx context.Context, run engine.Run) error {
 	if record.Value.Settled {
 		return nil
 	}
-	blame := record.Now.Reached(run.Start.Add(rerunGrace))
+	blame := !run.Start.IsZero() && record.Now.Reached(run.Start.Add(rerunGrace)) && !c.atGate[strings.ToLower(run.ID)]
 	if record.Value.Settled, err = c.askFor(ctx, run.ID, record.Value.Earlier, blame); err != nil || record.Exists() && !record.Value.Settled {
 		return err
 	}
@@ -115,8 +127,12 @@ func (c catcher) askFor(ctx context.Context, runID string, earlier []string, bla
 		return false, err
 	}
 	settled = true
-	for subject, original := range wanted {
-		if has, ok := own[subject]; ok && (has.RerunOf == "" || has.Started) {
+	for _, original := range slices.SortedFunc(maps.Values(wanted), func(a, b Ruling) int { return a.First.Compare(b.First) }) {
+		has, ok := own[original.Request.subject()]
+		if ok && has.RerunOf == "" {
+			break // it has come to this gate by itself, and so will come to the later ones
+		}
+		if has.Started {
 			continue
 		}
 		admitted, err := c.repeat(ctx, runID, original.Request, blame)
@@ -139,7 +155,7 @@ func (c catcher) repeat(ctx context.Context, runID string, req Request, blame bo
 	}
 	about := fmt.Sprintf("Run %s repeats %s and had not asked the gate", names.Quote(runID), names.Quote(original))
 	switch {
-	case err != nil, answer.Decision == Wait, answer.Decision == Skip && (!blame || c.observes(req)):
+	case err != nil, answer.Decision == Wait, answer.Decision == Skip && (!blame || answer.Unsure || c.observes(req)):
 		return false, err
 	case answer.Decision == Run:
 		return true, c.keep(ctx, resolved, answer, original, req.event(event.RunRerunAdmitted, event.System, about+", so Signalbox asked for it. "+answer.Reason))
@@ -157,41 +173,4 @@ func (c catcher) repeat(ctx context.Context, runID string, req Request, blame bo
 	}
 	_, err = c.engines.Cancel(ctx, event.System, req.Choice, runID, "it is a rerun that skipped the gate")
 	return false, err
-}
-
-// Save is [lock.Service.Save] for a run that may be a rerun. One that skipped
-// the gate has an earlier run's token, and perhaps not yet the lock.
-func (s *Service) Save(ctx context.Context, by event.Actor, in engine.Choice, req lock.Save) (lock.Outcome, error) {
-	if e, err := s.engines.Choose(in); e != nil && e.Factory != nil && req.Token != 0 {
-		if req.Token, err = s.tokenOf(ctx, e, req.Proof); err != nil {
-			return lock.Outcome{}, err
-		}
-	} else if in.Engine != "" && err != nil {
-		return lock.Outcome{}, err
-	}
-	return s.locks.Save(ctx, by, req)
-}
-
-func (s *Service) tokenOf(ctx context.Context, e *engine.Entry, proof lock.Proof) (int64, error) {
-	ruling, err := s.rulingOn(ctx, proof)
-	if err == nil && (ruling == nil || ruling.RerunOf != "" && !ruling.Started) {
-		c := catcher{Service: s, engine: e, successors: map[string]string{}}
-		if err = c.catch(ctx, engine.Run{ID: proof.Owner}); err == nil {
-			ruling, err = s.rulingOn(ctx, proof)
-		}
-	}
-	if ruling == nil || ruling.RerunOf == "" {
-		return proof.Token, err
-	}
-	return cmp.Or(ruling.Token, proof.Token), err
-}
-
-func (s *Service) rulingOn(ctx context.Context, proof lock.Proof) (*Ruling, error) {
-	all, err := s.rulingsOf(ctx, proof.Owner)
-	for _, ruling := range all {
-		if names.Same(ruling.Request.Lock, proof.Lock) {
-			return &ruling, nil
-		}
-	}
-	return nil, err
 }

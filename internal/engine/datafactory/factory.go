@@ -14,7 +14,6 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/engine/ledger"
 	"github.com/signalbox-hq/signalbox/internal/engine/rest"
-	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
@@ -55,7 +54,7 @@ func New(profile engine.Profile, opts engine.Options) *Factory {
 // Health shows that the factory's runs can be read. It cannot show that its
 // region is able to run any.
 func (f *Factory) Health(ctx context.Context) error {
-	_, err := f.query(ctx, f.since(0, filter{"PipelineName", "Equals", []string{"SignalboxHealthCheck"}}))
+	_, err := f.query(ctx, f.since(0, filter{"PipelineName", "Equals", []string{engine.TemplatePrefix + "Health"}}, isLive))
 	return err
 }
 
@@ -90,6 +89,19 @@ func (f *Factory) Earlier(ctx context.Context, runID string) (ids []string, err 
 	}
 	// A group is named after its first run.
 	return append(ids, rerun.GroupID), err
+}
+
+// Ancestors implements [engine.Factory].
+func (f *Factory) Ancestors(ctx context.Context, runID string) (ids []string, err error) {
+	for range maxGenerations {
+		r, err := f.get(ctx, runID)
+		if r == nil || r.InvokedBy.ParentID == "" {
+			return ids, err
+		}
+		runID = r.InvokedBy.ParentID
+		ids = append(ids, runID)
+	}
+	return ids, nil
 }
 
 // Cancel implements [engine.Engine].
@@ -127,26 +139,6 @@ func (f *Factory) cancel(ctx context.Context, runID string) error {
 		}
 	}
 	return err
-}
-
-// definition is as much of a pipeline as starting it needs.
-type definition struct {
-	Name       string `json:"name"`
-	Properties struct {
-		Parameters map[string]struct{} `json:"parameters"`
-	} `json:"properties"`
-}
-
-func (f *Factory) definitionOf(ctx context.Context, pipeline string) (d definition, err error) {
-	if engine.IsSegment(pipeline) {
-		if err = f.rest.Get(ctx, pipelinePath(pipeline), &d); rest.RefusalOf(err).Status != http.StatusNotFound {
-			return d, err
-		}
-		if err := f.Health(ctx); err != nil { // it may be the factory that is missing
-			return d, err
-		}
-	}
-	return d, fault.New(fault.NotFound, "unknown_pipeline", "%s has no published pipeline %s", f.profile.Title(), names.Quote(pipeline))
 }
 
 func runPath(id string) string        { return "/pipelineruns/" + url.PathEscape(id) }

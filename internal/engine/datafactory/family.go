@@ -2,9 +2,11 @@ package datafactory
 
 import (
 	"context"
+	"net/http"
 	"slices"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
+	"github.com/signalbox-hq/signalbox/internal/engine/rest"
 )
 
 // family finds, in one listing of the live runs, those that have outlived an ancestor.
@@ -14,7 +16,7 @@ type family struct {
 	// orphans are the live children of runs that are not live. Every other live
 	// child descends from one of them, or from a run with no parent.
 	orphans []run
-	// foundlings are the live children that do not say whose they are.
+	// foundlings are the live runs that may be children, and do not say whose.
 	foundlings []run
 	// read holds each ancestor that was asked for, nil if there is none.
 	read map[string]*run
@@ -27,7 +29,7 @@ func (f *Factory) survey(ctx context.Context) (*family, error) {
 		switch parent := r.InvokedBy.ParentID; {
 		case parent != "" && all.live[keyOf(parent)] == nil:
 			all.orphans = append(all.orphans, r)
-		case parent == "" && r.isChild():
+		case parent == "" && (r.isChild() || r.InvokedBy.Type == ""):
 			all.foundlings = append(all.foundlings, r)
 		}
 	}
@@ -53,10 +55,13 @@ func (f *family) survivorsOf(ctx context.Context, ancestor *run) (survivors []ru
 			survivors = append(survivors, orphan)
 		}
 	}
-	if !slices.ContainsFunc(f.foundlings, func(r run) bool { return !r.started().Before(ancestor.started()) }) {
+	if !slices.ContainsFunc(f.foundlings, func(r run) bool { return r.mayFollow(ancestor) }) {
 		return survivors, nil
 	}
 	called, err := f.calledBy(ctx, ancestor, ancestor.Pipeline, ancestor.ID)
+	if rest.RefusalOf(err).Status == http.StatusNotFound && !slices.ContainsFunc(f.foundlings, func(r run) bool { return r.isChild() }) {
+		err = nil // nothing says that there are children at all
+	}
 	return append(survivors, called...), err
 }
 
@@ -124,7 +129,7 @@ func (f *family) calledBy(ctx context.Context, root *run, pipeline, runID string
 		case c.Type != "ExecutePipeline":
 		case child.RunID == "": // it was cut short or its output is hidden, so it may have started any of these
 			found = slices.DeleteFunc(slices.Clone(f.foundlings), func(r run) bool {
-				return r.started().Before(root.started()) || r.started().After(root.changed())
+				return !r.mayFollow(root) || r.started().After(root.changed())
 			})
 		case f.live[keyOf(child.RunID)] != nil:
 			found = []run{*f.live[keyOf(child.RunID)]}

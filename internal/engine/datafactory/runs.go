@@ -23,6 +23,8 @@ const everRun = 366 * 24 * time.Hour
 // that is new to us, means that it is not.
 var endings = []string{"Succeeded", "Failed", "Cancelled", "Canceled"}
 
+var isLive = filter{"Status", "NotIn", endings}
+
 // run is a pipeline run as the factory sends it.
 type run struct {
 	ID          string            `json:"runId"`
@@ -55,6 +57,11 @@ func (r *run) isChild() bool {
 
 func (r *run) started() time.Time { return timeOf(r.Start) }
 
+// mayFollow reports whether the run can have begun after another did. One that is queued may show no start.
+func (r *run) mayFollow(other *run) bool {
+	return r.Start == nil || !r.started().Before(other.started())
+}
+
 // changed returns when the run last changed.
 func (r *run) changed() time.Time {
 	return slices.MaxFunc([]time.Time{timeOf(r.End), timeOf(r.LastUpdated)}, time.Time.Compare)
@@ -84,7 +91,7 @@ func listed(runs []run, keep func(run) bool) (kept []engine.Run) {
 	for _, r := range runs {
 		if keep(r) {
 			kept = append(kept, engine.Run{
-				ID: r.ID, Pipeline: r.Pipeline, Word: r.Status, Start: r.started().UTC(),
+				ID: r.ID, Pipeline: r.Pipeline, ParentID: r.InvokedBy.ParentID, Word: r.Status, Start: r.started().UTC(),
 				Queued: r.is("Queued"), Stopping: r.stopping(), Rerun: r.isRerun(),
 			})
 		}
@@ -113,7 +120,7 @@ func (f *Factory) get(ctx context.Context, id string) (*run, error) {
 
 // listLive lists the runs that have not ended, oldest first.
 func (f *Factory) listLive(ctx context.Context) ([]run, error) {
-	runs, err := f.query(ctx, f.since(everRun, filter{"Status", "NotIn", endings}))
+	runs, err := f.query(ctx, f.since(everRun, isLive))
 	return slices.DeleteFunc(runs, func(r run) bool { return r.ended() }), err
 }
 

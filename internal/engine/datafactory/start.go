@@ -107,6 +107,9 @@ func (d definition) arguments(req engine.Launch) (map[string]jsontext.Value, err
 	}
 	var err error
 	if i := spelling(KeyParameter); i >= 0 {
+		if !names.Same(d.Properties.Parameters[declared[i]].Type, "String") { // history would hide it, and so hide the run
+			return nil, fault.Invalidf("parameter %s of pipeline %s must be of type String", declared[i], names.Quote(req.Job))
+		}
 		arguments[declared[i]], err = json.Marshal(req.Key)
 	}
 	return arguments, err

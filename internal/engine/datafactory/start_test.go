@@ -197,3 +197,9 @@ func TestARunsParametersAreComparedAsAFactoryShowsThem(t *testing.T) {
 		assert.NotContains(b, matches, true)
 	})
 }
+
+func TestAKeyThatHistoryWouldHideIsRefused(t *testing.T) {
+	b := newBench(t, standin.DataFactory)
+	require.NoError(t, b.azure.PutPipeline([]byte(`{"name":"Load","properties":{"parameters":{"signalboxRunId":{"type":"SecureString"}},"activities":[]}}`)))
+	assert.Contains(t, b.startFails("invalid_request"), "must be of type String")
+}

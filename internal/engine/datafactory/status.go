@@ -29,7 +29,7 @@ const (
 // child that was started just before its parent ended. But once a query shows
 // the parent as ended, a later one shows each child that is still going. So a
 // run counts as ended only when it was listed as ended, or ended long ago,
-// before the live runs were listed.
+// before the live runs were listed; or if its pipeline can have no children.
 func (f *Factory) Status(ctx context.Context, runIDs []string) map[string]engine.Status {
 	look := &look{Factory: f, statuses: map[string]engine.Status{}, over: map[string]*run{}}
 	var err error
@@ -150,7 +150,12 @@ func (l *look) oldestRecentEnd() (age time.Duration, recent bool) {
 }
 
 func (l *look) conclude(ctx context.Context, listedAsEnded map[string]*run, family *family) {
+	childless := map[string]bool{}
 	for id, r := range l.over {
+		unsettled := listedAsEnded[keyOf(id)] == nil && l.age(r) < queryLag
+		if _, asked := childless[r.Pipeline]; unsettled && !asked {
+			childless[r.Pipeline] = l.isChildless(ctx, r.Pipeline)
+		}
 		ended := "has ended as " + r.Status
 		survivors, err := family.survivorsOf(ctx, r)
 		switch {
@@ -160,8 +165,8 @@ func (l *look) conclude(ctx context.Context, listedAsEnded map[string]*run, fami
 			child := survivors[0]
 			l.statuses[id] = engine.Status{State: engine.Alive, Detail: ended + ", but its child run " + names.Quote(child.ID) +
 				" of pipeline " + names.Quote(child.Pipeline) + " is " + engine.Brief(child.Status)}
-		case listedAsEnded[keyOf(id)] == nil && l.age(r) < queryLag:
-			l.statuses[id] = engine.Status{State: engine.Alive, Detail: ended + ", but the history of " + l.profile.Title() + " cannot yet show whether its children have"}
+		case unsettled && !childless[r.Pipeline]:
+			l.statuses[id] = engine.Status{State: engine.Unknown, Detail: ended + ", but the history of " + l.profile.Title() + " cannot yet show whether its children have"}
 		case r.is("Succeeded"):
 			l.statuses[id] = engine.Status{State: engine.Succeeded, Detail: ended}
 		default:

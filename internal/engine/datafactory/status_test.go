@@ -1,6 +1,7 @@
 package datafactory_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -97,7 +98,7 @@ func TestALaggingQueryCannotHideAChild(t *testing.T) {
 		child := b.child(root)
 		b.azure.SetStatus(root, "Succeeded")
 
-		b.expect(engine.Alive, root)
+		assert.Contains(b, b.client.Status(b.Context(), []string{root})[root].Detail, "cannot yet show")
 		b.Clock.Advance(lag)
 		assert.Contains(b, b.expect(engine.Alive, root).Detail, child)
 		b.azure.SetStatus(child, "Succeeded")
@@ -106,14 +107,32 @@ func TestALaggingQueryCannotHideAChild(t *testing.T) {
 	})
 }
 
+func TestARunThatCanHaveNoChildrenEndsAtOnceHoweverQueriesLag(t *testing.T) {
+	const call = `{"name":"Call","type":"ExecutePipeline","typeProperties":{"pipeline":{"referenceName":%q,"type":"PipelineReference"}}}`
+	const inLoop = `{"name":"Loop","type":"ForEach","typeProperties":{"items":{"value":"@createArray(1)","type":"Expression"},"activities":[` + call + `]}}`
+	for activity, want := range map[string]engine.State{
+		`{"name":"Work","type":"Copy"}`: engine.Failed, fmt.Sprintf(call, "SignalboxGate"): engine.Failed,
+		fmt.Sprintf(call, "Other"): engine.Unknown, fmt.Sprintf(inLoop, "Other"): engine.Unknown,
+	} {
+		b := newBench(t, standin.DataFactory)
+		b.azure.Publish("SignalboxGate")
+		b.azure.Publish("Other")
+		require.NoError(t, b.azure.PutPipeline([]byte(`{"name":"Load","properties":{"activities":[`+activity+`]}}`)))
+		b.azure.SetQueryLag(time.Minute)
+		run := b.azure.Begin("Load")
+		b.azure.SetStatus(run, "Cancelled")
+		b.expect(want, run)
+	}
+}
+
 func TestChildrenThatDoNotNameTheirParentAreFoundFromAbove(t *testing.T) {
 	onBoth(t, func(b bench) {
-		parentID := regexp.MustCompile(`("invokedBy":\{[^}]*)"pipelineRunId"`)
+		parentID := regexp.MustCompile(`"(invokedBy|runStart)":`)
 		anonymous := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			reply := httptest.NewRecorder()
 			b.azure.ServeHTTP(reply, r)
 			w.WriteHeader(reply.Code)
-			_, _ = w.Write(parentID.ReplaceAll(reply.Body.Bytes(), []byte(`$1"hidden"`)))
+			_, _ = w.Write(parentID.ReplaceAll(reply.Body.Bytes(), []byte(`"hidden$1":`)))
 		}))
 		defer anonymous.Close()
 		b = b.at(anonymous.URL + b.azure.Path())

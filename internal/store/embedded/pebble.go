@@ -19,11 +19,17 @@ type Options struct {
 	Clock func() time.Time
 	FS    vfs.FS
 	Log   *slog.Logger
+	// GrowingLogs spares a file system in memory the work that makes syncs on a disk quicker.
+	GrowingLogs bool
 }
 
 func openPebble(dir string, opts Options) (*pebble.DB, error) {
+	fs := cmp.Or(opts.FS, vfs.Default)
+	if !opts.GrowingLogs {
+		fs = presizedLogs{fs}
+	}
 	options := &pebble.Options{
-		FS:           presizedLogs{cmp.Or(opts.FS, vfs.Default)},
+		FS:           fs,
 		MemTableSize: memTableBytes,
 		Logger:       pebbleLog{cmp.Or(opts.Log, slog.Default())},
 		// Memtables are charged to the cache, and would leave nothing of the default.

@@ -44,7 +44,7 @@ type Fixture struct {
 func Embedded(tb testing.TB) *Fixture {
 	tb.Helper()
 	clock := new(Clock)
-	s, err := embedded.Open("store", embedded.Options{Clock: clock.Now, FS: vfs.NewMem(), Log: Quiet})
+	s, err := embedded.Open("store", embedded.Options{Clock: clock.Now, FS: vfs.NewMem(), Log: Quiet, GrowingLogs: true})
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, s.Close()) })
 	return &Fixture{Store: s, Clock: clock}
