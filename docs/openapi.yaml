@@ -458,7 +458,7 @@ components:
       oneOf: [{type: integer, minimum: 1, maximum: 31622400}, {type: string}]
     Label:
       nullable: true
-      oneOf: [{type: string, maxLength: 200}, {type: number}]
+      oneOf: [{type: string}, {type: number}]
     Flag:
       nullable: true
       oneOf: [{type: boolean}, {type: string}]
@@ -869,12 +869,13 @@ components:
     Engine:
       type: object
       additionalProperties: false
-      required: [name, type, factory, healthy, problem]
+      required: [name, type, factory, healthy, checked, problem]
       properties:
         name: {type: string}
         type: {type: string, enum: [datafactory, synapse, webhook, airflow, spark, databricks, sqlagent]}
         factory: {type: string}
         healthy: {type: boolean, description: "Its runs can be read. That does not show that its region can run any."}
+        checked: {type: boolean, description: "False for a webhook with no healthUrl, which counts as healthy."}
         problem: {type: string, nullable: true}
     Engines:
       type: object
@@ -1078,9 +1079,10 @@ components:
     Complete:
       type: object
       additionalProperties: false
-      required: [accepted]
+      required: [accepted, reason]
       properties:
         accepted: {type: boolean, description: "False for a repeat or a voided run."}
+        reason: {type: string}
     Events:
       type: object
       additionalProperties: false

@@ -44,7 +44,7 @@ func (r *receiver) ServeHTTP(_ http.ResponseWriter, request *http.Request) {
 	}
 	r.runs[work][job.RunID] = true
 	for _, version := range job.Inputs {
-		n, _ := strconv.Atoi(version)
+		n, _ := strconv.Atoi(version[1:])
 		r.latest[job.Dataset] = max(r.latest[job.Dataset], n)
 	}
 }

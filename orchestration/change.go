@@ -63,7 +63,8 @@ func (c *change) record(e event.Event) {
 func (c *change) update(d *dataset, version string, origin tick) (changed bool) {
 	changed = version == "" || version != d.record.Reported
 	c.edit(d, func(r *record) {
-		if r.Built.At, r.Late = c.Now.Latest, false; !changed {
+		r.Built.At, r.Late = c.Now.Latest, false
+		if !changed {
 			return
 		}
 		now := c.next()

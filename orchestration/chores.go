@@ -36,10 +36,7 @@ func (g *graph) nextOnSchedule(n *node) time.Time {
 	if since.IsZero() {
 		since = g.head.Configured.At
 	}
-	if since.Before(g.head.Switched.At) {
-		since = g.head.Switched.At
-	}
-	return n.job.times.Next(since)
+	return n.job.times.Next(later(since, g.head.Switched.At))
 }
 
 // lateAt returns zero if no alert is to come.

@@ -53,7 +53,7 @@ func (n *node) blocker() *dataset {
 		return nil
 	}
 	for e := range n.triggers() {
-		if n.stuckOn != nil && e.from.node.stuckOn == n.stuckOn && !e.Optional {
+		if n.stuckOn != nil && e.from.node.stuckOn == n.stuckOn {
 			return e.from
 		}
 	}
@@ -147,10 +147,10 @@ func (c *change) accountReady(n *node, out outside) string {
 		return "An instance with another configuration is in charge of starting it."
 	case out.surveys[l].problem != "":
 		return "It cannot start, since " + sentence(out.surveys[l].problem)
-	case len(c.runs) >= c.service.maxRuns:
+	case c.isAtCap():
 		return fmt.Sprintf("It is waiting for a slot: orchestration.maxRuns is %d.", c.service.maxRuns)
 	case out.knows(l) && !free:
-		return "It is waiting for a slot on " + l.title + "."
+		return "It is waiting for a slot on " + l.title + ". To see what holds them: signalbox dataset --state refreshing"
 	}
 	return "It is about to start."
 }

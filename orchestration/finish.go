@@ -17,7 +17,7 @@ type Outcome string
 const (
 	Succeeded Outcome = "succeeded"
 	Failed    Outcome = "failed"
-	// TurnedAway means that its pipeline asked the gate and was told no.
+	// TurnedAway means that the gate, or its engine, let it do no work.
 	TurnedAway Outcome = "turned_away"
 	// Voided means that its group failed over while it ran.
 	Voided Outcome = "voided"
@@ -72,23 +72,41 @@ func (c *change) finish(run *Run, end Ending, voided bool) Outcome {
 		case end.Outcome == Succeeded:
 			c.rebuilt(d, run.Start.Tick, run.Definition)
 			c.update(d, end.Version, run.Origin)
-			c.edit(d, func(r *record) { r.LastStart = run.Start.At })
+			c.edit(d, func(r *record) { r.LastStart, r.LastEnd = run.Start.At, c.Now.Latest })
 		case failed != nil:
-			c.edit(d, func(r *record) { r.Failure, r.Rebuff, r.LastStart = failed, nil, run.Start.At })
+			c.edit(d, func(r *record) { r.Failure, r.Rebuff, r.LastStart, r.LastEnd = failed, nil, run.Start.At, c.Now.Latest })
 		case end.Outcome == unsent:
 			c.rebuff(d, run, end.Message, time.Second, 30*time.Second)
 		case end.Outcome == TurnedAway && !run.Foreign:
-			c.rebuff(d, run, "the gate turned its last run away: "+end.Message, time.Minute, 15*time.Minute)
+			c.rebuff(d, run, "its last run was turned away: "+end.Message, time.Minute, 15*time.Minute)
 		}
+	}
+	if end.Outcome == unsent {
+		c.alertUnsent(run)
 	}
 	return end.Outcome
 }
 
 func (c *change) rebuff(d *dataset, run *Run, why string, first, longest time.Duration) {
 	c.edit(d, func(r *record) {
-		times := cmp.Or(r.Rebuff, &rebuff{}).Times
-		r.Rebuff = &rebuff{Tick: run.Start.Tick, Until: c.Now.Deadline(doubled(first, times, longest)), Times: times + 1, Why: why}
+		b := *cmp.Or(r.Rebuff, &rebuff{Since: run.Start.At})
+		b.Tick, b.Until, b.Times, b.Why = run.Start.Tick, c.Now.Deadline(doubled(first, b.Times, longest)), b.Times+1, why
+		r.Rebuff = &b
 	})
+}
+
+// alertUnsent tells a person once that a job has long been unable to reach its engine.
+func (c *change) alertUnsent(run *Run) {
+	d := c.lookup(run.Datasets[0])
+	b := *d.record.Rebuff
+	if b.Alerted || !c.Now.Reached(b.Since.Add(patience)) {
+		return
+	}
+	b.Alerted = true
+	c.edit(d, func(r *record) { r.Rebuff = &b })
+	e := runEvent(event.DatasetSlow, run, fmt.Sprintf("The job of %s has been unable to start since %s: %s", names.Quote(d.name), names.Time(b.Since), b.Why))
+	e.Alert = true
+	c.record(e)
 }
 
 // fail counts an attempt. A job that gives up raises one alert until it next succeeds.
@@ -112,14 +130,14 @@ func (c *change) fail(run *Run, message string) *failure {
 }
 
 // doubt makes a run's datasets wait for its own word, or for a person's.
-func (c *change) doubt(run *Run, why string) {
+func (c *change) doubt(run *Run, why string, resend bool) *Run {
 	if run.Doubt == "" {
-		c.editRun(run, func(r *Run) { r.Doubt = why })
 		e := runEvent(event.DatasetInDoubt, run, fmt.Sprintf("Run %s of %s may still be going: %s. Nothing else will run for it. Once you know that it has stopped: %s",
 			run.ID, names.Quote(run.Datasets[0]), why, abandonCommand(run.Datasets[0])))
 		e.Alert = true
 		c.record(e)
 	}
+	return c.editRun(run, func(r *Run) { r.Doubt, r.Resend = why, resend })
 }
 
 func runEvent(kind event.Kind, run *Run, message string) event.Event {

@@ -12,13 +12,11 @@ import (
 	"container/heap"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	cron "github.com/netresearch/go-cron"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
-	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
@@ -38,7 +36,8 @@ type graph struct {
 	// runs holds all that have not ended.
 	runs map[string]*Run
 	// busy counts the runs of each engine, by its id.
-	busy map[string]int
+	busy     map[string]int
+	suspects int
 
 	// stale holds the nodes whose verdict must be worked out again.
 	stale  byRank
@@ -90,33 +89,6 @@ type job struct {
 	identity string
 }
 
-// lane is a place to run jobs, with the nodes that are ready for it in order.
-type lane struct {
-	engines []*engine.Entry
-	group   string
-	pooled  bool
-	title   string
-	// kind is as much of the place as belongs to a job's definition.
-	kind  string
-	ready queue
-}
-
-func (l *lane) describe(pooled bool) {
-	var members []string
-	for _, e := range l.engines {
-		members = append(members, names.Quote(e.Name))
-	}
-	switch l.pooled = pooled; {
-	case l.group != "":
-		l.title, l.kind = "group "+names.Quote(l.group), "group "+names.Fold(l.group)
-	case pooled:
-		slices.Sort(members)
-		l.title, l.kind = "pool "+strings.Join(members, ", "), "pool"
-	default:
-		l.title, l.kind = "engine "+members[0], l.engines[0].ID
-	}
-}
-
 func newGraph() *graph {
 	return &graph{
 		datasets: map[string]*dataset{}, unlisted: map[string]*dataset{}, byJob: map[string][]*node{},
@@ -148,7 +120,7 @@ func (g *graph) Replace(before, after *entry) {
 	}
 	if before != nil && before.Run != nil {
 		delete(g.runs, before.Run.ID)
-		g.busy[before.Run.Engine]--
+		g.count(before.Run, -1)
 		for _, name := range before.Run.Datasets {
 			d := g.lookup(name)
 			d.runs = slices.DeleteFunc(d.runs, func(r *Run) bool { return r == before.Run })
@@ -157,12 +129,19 @@ func (g *graph) Replace(before, after *entry) {
 	}
 	if after != nil && after.Run != nil {
 		g.runs[after.Run.ID] = after.Run
-		g.busy[after.Run.Engine]++
+		g.count(after.Run, 1)
 		for _, name := range after.Run.Datasets {
 			d := g.lookup(name)
 			d.runs = append(d.runs, after.Run)
 			g.touch(d.node)
 		}
+	}
+}
+
+func (g *graph) count(run *Run, by int) {
+	g.busy[run.Engine] += by
+	if run.isSuspect() {
+		g.suspects += by
 	}
 }
 

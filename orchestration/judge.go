@@ -64,7 +64,7 @@ type verdict struct {
 func (g *graph) judge(n *node, now store.Now) verdict {
 	v := verdict{outlook: outlook{oldest: never}}
 	if n.job == nil {
-		v.deep = n.datasets[0].record.AskedDeep
+		v.deep = g.stillAsked(n.datasets[0].record.AskedDeep)
 	} else {
 		g.judgeJob(n, &v, now)
 	}
@@ -72,9 +72,17 @@ func (g *graph) judge(n *node, now store.Now) verdict {
 	return v
 }
 
+// stillAsked forgets a request about descendants once there may be others than it meant.
+func (g *graph) stillAsked(deep tick) tick {
+	if deep < g.head.Configured.Tick {
+		return 0
+	}
+	return deep
+}
+
 func (g *graph) judgeJob(n *node, v *verdict, now store.Now) {
 	p := g.progressOf(n)
-	v.deep = p.askedDeep
+	v.deep = g.stillAsked(p.askedDeep)
 	for e := range n.triggers() {
 		v.deep = max(v.deep, e.from.node.deep)
 	}
@@ -94,7 +102,8 @@ func (g *graph) judgeJob(n *node, v *verdict, now store.Now) {
 		p.rebuff = nil
 	}
 	v.phase, v.until = g.phaseOf(n, v, p, now)
-	if v.wakeBy(v.until); v.phase.isStuck() && (v.need.exists() || v.stuckOn == nil || v.phase == inDoubt) {
+	v.wakeBy(v.until)
+	if v.phase.isStuck() && (v.need.exists() || v.stuckOn == nil || v.phase == inDoubt) {
 		v.stuckOn = n
 	}
 }
@@ -102,7 +111,7 @@ func (g *graph) judgeJob(n *node, v *verdict, now store.Now) {
 func (g *graph) lookUpstream(n *node, v *verdict) {
 	for e := range n.triggers() {
 		source := e.from.node
-		if source.oldest == never || e.Optional && source.stuckOn != nil {
+		if source.oldest == never || e.Optional && source.stuckOn != nil && g.head.Automatic {
 			continue
 		}
 		v.oldest = min(v.oldest, source.oldest)

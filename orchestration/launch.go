@@ -1,6 +1,7 @@
 package orchestration
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/google/uuid"
@@ -39,7 +40,7 @@ func (c *change) launchReady(a *agenda, out outside) {
 		if open = open[1:]; !l.hasReady() {
 			continue
 		}
-		if a.more = c.Full(); a.more || len(c.runs) >= c.service.maxRuns {
+		if a.more = c.Full(); a.more || c.isAtCap() {
 			return
 		}
 		if !out.knows(l) {
@@ -53,6 +54,9 @@ func (c *change) launchReady(a *agenda, out outside) {
 	}
 }
 
+// isAtCap leaves suspect runs to their own engines' caps, so that one sick engine does not stop the others.
+func (c *change) isAtCap() bool { return len(c.runs)-c.suspects >= c.service.maxRuns }
+
 // hasReady first drops the nodes that have stopped being ready since they joined the queue.
 func (l *lane) hasReady() bool {
 	for len(l.ready) > 0 && l.ready[0].phase != ready {
@@ -62,10 +66,10 @@ func (l *lane) hasReady() bool {
 }
 
 // spotIn picks the least busy engine that may take a run now.
-func (g *graph) spotIn(l *lane, out outside) (best spot, ok bool) {
+func (c *change) spotIn(l *lane, out outside) (best spot, ok bool) {
 	for _, e := range out.usable(l) {
-		full := e.MaxRuns > 0 && g.busy[e.ID] >= e.MaxRuns || out.calls[e.ID] >= callsPerEngine
-		if !full && (!ok || g.busy[e.ID] < g.busy[best.engine.ID]) {
+		full := c.busy[e.ID] >= cmp.Or(e.MaxRuns, c.service.maxRuns) || out.calls[e.ID] >= callsPerEngine
+		if !full && (!ok || c.busy[e.ID] < c.busy[best.engine.ID]) {
 			best, ok = spot{engine: e, primary: out.surveys[l].primary}, true
 		}
 	}
@@ -140,6 +144,8 @@ func (n need) describe() string {
 		return "automatic mode was turned on"
 	case sourceChanged:
 		return names.Quote(n.source.name) + " changed at " + names.Time(n.since)
+	case siblingChanged:
+		return "a source that has the same job was rebuilt elsewhere"
 	case onSchedule:
 		return "its schedule came round"
 	default:

@@ -75,6 +75,9 @@ func newLake(t *testing.T, seed uint64) *lake {
 		for _, j := range l.rand.Perm(len(earlier))[:min(len(earlier), 1+l.rand.IntN(3))] {
 			d.Sources = append(d.Sources, orchestration.Source{Name: earlier[j]})
 		}
+		if passive := earlier[l.rand.IntN(len(earlier))]; !slices.Contains(d.Sources, orchestration.Source{Name: passive}) {
+			d.Sources = append(d.Sources, orchestration.Source{Name: passive, Passive: true})
+		}
 		l.config[name], l.jobs = d, append(l.jobs, name)
 		l.data[name] = l.inputsOf(name)
 	}
@@ -98,9 +101,11 @@ func (l *lake) start(config orchestration.Config) *orchestration.Service {
 	db := store.NewDB(unreliable{l.Store, l})
 	db.Clock, db.Sleep = l.Clock.Now, func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
 	engines := engine.NewSet(engine.Config{"lake": {Type: engine.Airflow}}, func(engine.Profile) engine.Engine { return (*lakeEngine)(l) })
-	return orchestration.New(db, config, orchestration.Options{
+	s := orchestration.New(db, config, orchestration.Options{
 		Settings: orchestration.Settings{MaxRuns: 4}, Places: orchestration.Places{Engines: engines}, Keep: time.Hour, Log: storetest.Quiet,
 	})
+	l.Cleanup(s.Wait)
+	return s
 }
 
 func (l *lake) pick(n int) int {
@@ -173,7 +178,7 @@ func (l *lake) inputsOf(name string) content {
 	read := content{}
 	for _, source := range l.config[name].Sources {
 		for root, write := range l.data[source.Name] {
-			if known, ok := read[root]; !ok || write < known {
+			if known, ok := read[root]; !source.Passive && (!ok || write < known) {
 				read[root] = write
 			}
 		}
@@ -277,7 +282,7 @@ func (l *lake) checkNormalIsFresh() {
 func (l *lake) below(tops ...string) (found []string) {
 	for _, name := range l.jobs {
 		if slices.ContainsFunc(l.config[name].Sources, func(s orchestration.Source) bool {
-			return slices.Contains(tops, s.Name) || slices.Contains(found, s.Name)
+			return !s.Passive && (slices.Contains(tops, s.Name) || slices.Contains(found, s.Name))
 		}) {
 			found = append(found, name)
 		}

@@ -13,6 +13,7 @@ type progress struct {
 	lastStart  time.Time
 	asked      tick
 	askedDeep  tick
+	overtaken  tick
 	scheduled  moment
 	pause      *Pause
 	failure    *failure
@@ -25,12 +26,11 @@ func (g *graph) progressOf(n *node) progress {
 	for _, d := range n.datasets {
 		r := g.recordOf(d)
 		p.built, p.asked, p.askedDeep = min(p.built, r.Built.Tick), max(p.asked, r.Asked), max(p.askedDeep, r.AskedDeep)
+		p.overtaken = max(p.overtaken, r.Overtaken)
 		if r.Definition != n.job.definition && p.definition != "" {
 			p.definition = r.Definition
 		}
-		if r.LastStart.After(p.lastStart) {
-			p.lastStart = r.LastStart
-		}
+		p.lastStart = later(p.lastStart, r.LastStart)
 		if r.Scheduled.Tick > p.scheduled.Tick {
 			p.scheduled = r.Scheduled
 		}
@@ -79,6 +79,7 @@ const (
 	redefined
 	switchedOn
 	sourceChanged
+	siblingChanged
 	onSchedule
 )
 
@@ -119,6 +120,9 @@ func (g *graph) needOf(n *node, p progress, asked, built tick, definition string
 		all.add(sourceChanged, changes.origin, changes.latest)
 		all.source, all.since, all.last = changes.source, changes.since, changes.last
 	}
+	if p.overtaken > built {
+		all.add(siblingChanged, p.overtaken, p.overtaken)
+	}
 	if p.scheduled.Tick > built {
 		all.add(onSchedule, p.scheduled.Tick, p.scheduled.Tick)
 	}
@@ -127,7 +131,8 @@ func (g *graph) needOf(n *node, p progress, asked, built tick, definition string
 
 // changesSince applies the node's trigger rule to its sources.
 func (n *node) changesSince(built tick) need {
-	changes, completing := need{origin: never}, tick(0)
+	changes := need{origin: never}
+	var completing mark
 	for e := range n.triggers() {
 		r := e.from.record
 		if r.Changed.Tick <= built {
@@ -140,22 +145,29 @@ func (n *node) changesSince(built tick) need {
 		if !changes.exists() || first.At.Before(changes.since) {
 			changes.source, changes.since = e.from, first.At
 		}
-		if r.Changed.At.After(changes.last) {
-			changes.last = r.Changed.At
-		}
-		if changes.add(sourceChanged, first.Origin, r.Changed.Tick); !e.Optional {
-			completing = max(completing, first.Origin)
+		changes.last = later(changes.last, r.Changed.At)
+		changes.add(sourceChanged, first.Origin, r.Changed.Tick)
+		if !e.Optional {
+			completing = mark{Origin: max(completing.Origin, first.Origin), At: later(completing.At, first.At)}
 		}
 	}
-	if n.job.trigger != All || completing == 0 {
+	if n.job.trigger != All || completing.At.IsZero() {
 		return changes
 	}
+	// Ages are taken when the last of them first changed, so that no later change undoes a trigger.
 	for e := range n.triggers() {
-		if e.MaxAge != 0 && changes.last.Sub(e.from.record.Changed.At) > e.MaxAge {
+		if e.MaxAge != 0 && completing.At.Sub(e.from.record.Changed.At) > e.MaxAge {
 			return need{}
 		}
 	}
 	// It was not stale until the last of them changed, so that is the change to wait for.
-	changes.origin = completing
+	changes.origin = completing.Origin
 	return changes
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -68,13 +68,17 @@ type record struct {
 	// Built has the tick at which its last good run started, and the time of its last update.
 	Built moment `json:"built,omitzero"`
 	// Definition is the fingerprint of that run's job. It is empty if there never was one.
-	Definition string    `json:"definition,omitzero"`
-	LastStart  time.Time `json:"lastStart,omitzero"`
+	Definition string `json:"definition,omitzero"`
+	// LastStart and LastEnd are of its last run that succeeded or failed.
+	LastStart time.Time `json:"lastStart,omitzero"`
+	LastEnd   time.Time `json:"lastEnd,omitzero"`
 
 	// Asked is an operator's request to refresh it; AskedDeep, with all that descends from it.
 	Asked     tick   `json:"asked,omitzero"`
 	AskedDeep tick   `json:"askedDeep,omitzero"`
 	Scheduled moment `json:"scheduled,omitzero"`
+	// Overtaken is when a source that has the same job was rebuilt elsewhere.
+	Overtaken tick `json:"overtaken,omitzero"`
 
 	Pause   *Pause   `json:"pause,omitzero"`
 	Failure *failure `json:"failure,omitzero"`
@@ -95,7 +99,7 @@ func (r *record) version() string {
 	if r.Reported != "" {
 		return r.Reported
 	}
-	return strconv.FormatInt(r.Changes, 10)
+	return "#" + strconv.FormatInt(r.Changes, 10)
 }
 
 // markAfter returns the index of the mark for a reader that has consumed up to position.
@@ -138,6 +142,9 @@ type rebuff struct {
 	Until time.Time `json:"until"`
 	Times int       `json:"times"`
 	Why   string    `json:"why"`
+	// Since is when the first of these was.
+	Since   time.Time `json:"since"`
+	Alerted bool      `json:"alerted,omitzero"`
 }
 
 // Run is one run of a job. It is stored before its engine hears of it.
@@ -181,8 +188,13 @@ type Run struct {
 	TimedOut bool `json:"timedOut,omitzero"`
 	Voided   bool `json:"voided,omitzero"`
 	// Doubt says why its outcome is unknown. Nothing else runs for its datasets meanwhile.
-	Doubt       string `json:"doubt,omitzero"`
-	AlertedSlow bool   `json:"alertedSlow,omitzero"`
+	Doubt string `json:"doubt,omitzero"`
+	// Resend means that sending it again may yet end the doubt.
+	Resend      bool `json:"resend,omitzero"`
+	AlertedSlow bool `json:"alertedSlow,omitzero"`
 }
+
+// isSuspect is true of a run that may well be dead.
+func (r *Run) isSuspect() bool { return r.Doubt != "" || r.AlertedSlow }
 
 func (r *Run) accepted() bool { return !r.AcceptedAt.IsZero() }

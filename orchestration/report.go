@@ -33,15 +33,17 @@ type Receipt struct {
 
 // Changed records changes, and starts what they make ready. If it fails, some may have been recorded.
 func (s *Service) Changed(ctx context.Context, by event.Actor, changes ...Change) ([]Receipt, error) {
+	changes = slices.Clone(changes)
 	datasets := make([]*dataset, len(changes))
 	for i, reported := range changes {
 		var err error
 		if datasets[i], err = s.datasetNamed(reported.Dataset); err != nil {
 			return nil, err
 		}
-		if err := fault.First(names.Optional("id", reported.ID), names.Optional("version", reported.Version)); err != nil {
+		if err := names.Optional("id", reported.ID); err != nil {
 			return nil, err
 		}
+		changes[i].Version = boundedVersion(reported.Version)
 	}
 	receipts := make([]Receipt, len(changes))
 	var writes errgroup.Group
@@ -88,18 +90,35 @@ func (s *Service) changed(ctx context.Context, by event.Actor, d *dataset, repor
 }
 
 func (c *change) report(d *dataset, reported Change) (changed bool) {
-	origin := never
+	hasJob, origin := d.node.job != nil, never
+	if hasJob && reported.Observed && !reported.At.IsZero() && reported.At.Before(d.record.LastEnd) {
+		return false // it is late news of a run that has been counted
+	}
 	// While it has a run, the report is likely that run's own, and the run's end says what it covers.
-	if repeat := reported.Version != "" && reported.Version == d.record.Reported; d.node.job != nil && !repeat && len(d.runs) == 0 && !d.node.changedAfter(reported.Started) {
+	elsewhere := hasJob && len(d.runs) == 0 && (reported.Version == "" || reported.Version != d.record.Reported)
+	if startKnown := !reported.Observed || !reported.Started.IsZero(); elsewhere && startKnown && !d.node.changedAfter(reported.Started) {
 		origin = c.takeAsBuilt(d)
 	}
-	if changed = c.update(d, reported.Version, origin); changed {
-		c.record(event.Event{
-			Kind: event.DatasetChanged, Dataset: d.name,
-			Message: fmt.Sprintf("Dataset %s changed to version %s.", names.Quote(d.name), names.Quote(d.record.version())),
-		})
+	if !c.update(d, reported.Version, origin) {
+		return false
 	}
-	return changed
+	if elsewhere && !reported.Observed {
+		c.overtakeSiblings(d)
+	}
+	c.record(event.Event{
+		Kind: event.DatasetChanged, Dataset: d.name,
+		Message: fmt.Sprintf("Dataset %s changed to version %s.", names.Quote(d.name), names.Quote(d.record.version())),
+	})
+	return true
+}
+
+// overtakeSiblings makes stale what d's own job builds from d, which no edge stands for.
+func (c *change) overtakeSiblings(d *dataset) {
+	for _, sibling := range d.node.datasets {
+		if slices.ContainsFunc(sibling.sources, func(s Source) bool { return s.Name == d.name && !s.Passive }) {
+			c.edit(sibling, func(r *record) { r.Overtaken = d.record.Changed.Tick })
+		}
+	}
 }
 
 // takeAsBuilt counts a dataset as rebuilt just now, and returns the oldest change that this covers.
@@ -119,9 +138,10 @@ func (n *node) changedAfter(t time.Time) bool {
 // makes ready. It returns false for a repeat, and for a run that was voided.
 func (s *Service) Complete(ctx context.Context, by event.Actor, runID string, end Ending) (accepted bool, err error) {
 	if err := fault.First(names.Required("runId", runID), names.Required("status", string(end.Outcome)),
-		names.OneOf("status", end.Outcome, Succeeded, Failed), names.Optional("version", end.Version)); err != nil {
+		names.OneOf("status", end.Outcome, Succeeded, Failed)); err != nil {
 		return false, err
 	}
+	end.Version = boundedVersion(end.Version)
 	if end.Outcome == Failed && end.Message == "" {
 		end.Message = "The job reported a failure."
 	}
@@ -144,7 +164,10 @@ func (s *Service) Complete(ctx context.Context, by event.Actor, runID string, en
 	return recorded == end.Outcome, err
 }
 
-// Notice takes a run that the gate has admitted as a refresh of the datasets
+// Builds reports whether a job of that name builds any dataset.
+func (s *Service) Builds(job string) bool { return len(s.graph.byJob[names.Fold(job)]) > 0 }
+
+// Notice takes a run that the gate has just first admitted as a refresh of the datasets
 // whose job it is, if someone else started it. Run needs only its ID, Job,
 // Engine, and its group if it has one.
 func (s *Service) Notice(ctx context.Context, admitted Run) error {

@@ -56,6 +56,7 @@ func (i *instant) costOf(t *testing.T, s *orchestration.Service, do func() error
 	t.Helper()
 	before := cost{i.runs.Load(), i.calls.Load(), i.rows.Load()}
 	require.NoError(t, do())
+	s.Wait()
 	require.NoError(t, s.Tick(t.Context()))
 	return cost{i.runs.Load() - before.runs, i.calls.Load() - before.calls, i.rows.Load() - before.rows}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/cli"
 	"github.com/signalbox-hq/signalbox/internal/config"
 	"github.com/signalbox-hq/signalbox/internal/store/storetest"
+	"github.com/signalbox-hq/signalbox/internal/testenv"
 )
 
 // TestScenarios plays each file in testdata against a server, its command line
@@ -107,7 +108,7 @@ func (s *stage) receive(w http.ResponseWriter, r *http.Request) {
 
 // serve FILE starts an instance with that configuration, in which engine "hook" is the receiver.
 func (s *stage) serve(_ bool, args []string) {
-	text := strings.ReplaceAll(s.ReadFile(args[0]), "$RECEIVER", s.receiver.URL)
+	text := strings.NewReplacer("$RECEIVER", s.receiver.URL, "$CLOSED", testenv.Refusing(s.tb)).Replace(s.ReadFile(args[0]))
 	if !strings.Contains(text, "engines:") {
 		text += "engines: {hook: {type: webhook, url: '" + s.receiver.URL + "/run'}}"
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -70,8 +71,9 @@ type Service struct {
 	memory *memory
 
 	// serving is set while [Service.Serve] is there to be woken.
-	serving atomic.Bool
-	wake    chan struct{}
+	serving   atomic.Bool
+	wake      chan struct{}
+	lingering sync.WaitGroup
 }
 
 // New returns a service for a configuration that has been validated.

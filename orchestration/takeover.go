@@ -19,19 +19,21 @@ const (
 	maxFormer     = 50
 )
 
-// introduce puts a configuration in charge if no instance can still be serving a later one.
+// introduce starts each transaction. It answers a challenge, and puts a
+// configuration in charge if no instance can still be serving a later one.
 func (c *change) introduce() {
+	if c.inCharge() && !c.head.ChallengedAt.IsZero() {
+		c.editHead(func(h *head) { h.ChallengedAt = time.Time{} })
+	}
 	// One without datasets never ticks, and is more likely a mistake than a wish to stop them all.
 	if !c.inCharge() && len(c.nodes) > 0 && (!slices.Contains(c.head.Former, c.fingerprint) || c.service.db.IsExclusive()) {
 		c.takeOver()
 	}
 }
 
-// contest is each instance's regular part in settling who is in charge.
+// contest is the regular part of an instance that is not in charge.
 func (c *change) contest() {
 	switch challenged := c.head.ChallengedAt; {
-	case c.inCharge() && !challenged.IsZero():
-		c.editHead(func(h *head) { h.ChallengedAt = time.Time{} })
 	case c.inCharge():
 	case challenged.IsZero():
 		c.editHead(func(h *head) { h.ChallengedAt = c.Now.Latest })

@@ -34,36 +34,31 @@ func (c *change) tendRuns(a *agenda, out outside) {
 		}
 		switch {
 		case !c.Now.Reached(run.NextAt) || out.inHand[id] || out.calls[run.Engine] >= callsPerEngine:
+		case run.Doubt != "" && !run.Resend && !c.service.canCancel(run):
 		case run.TimedOut || run.Voided:
 			out.calls[run.Engine]++
 			a.cancels = append(a.cancels, c.editRun(run, func(r *Run) { r.NextAt = c.Now.Deadline(cancelEvery) }))
-		case !run.accepted() && run.Doubt == "":
+		case !run.accepted():
 			out.calls[run.Engine]++
 			a.sends = append(a.sends, c.editRun(run, func(r *Run) { r.Sends, r.NextAt = r.Sends+1, c.Now.Deadline(sendLease) }))
 		}
 	}
 }
 
-// deadline is zero for a run that has none. One that is unconfirmed is still
-// worth sending again, unless it is safe to start afresh.
+// deadline means something only for a run with a timeout.
 func (r *Run) deadline() time.Time {
-	switch timeout := time.Duration(r.TimeoutSeconds) * time.Second; {
-	case timeout == 0:
-	case r.accepted():
-		return r.AcceptedAt.Add(timeout)
-	case r.RerunSafe:
-		return r.Start.At.Add(timeout)
-	}
-	return time.Time{}
+	return later(r.Start.At, r.AcceptedAt).Add(time.Duration(r.TimeoutSeconds) * time.Second)
 }
 
 func (c *change) noteTime(run *Run) *Run {
-	if deadline := run.deadline(); !run.TimedOut && !deadline.IsZero() && c.Now.Reached(deadline) {
-		return c.editRun(run, func(r *Run) { r.TimedOut, r.NextAt = true, time.Time{} })
-	}
+	overdue := run.TimeoutSeconds > 0 && !run.TimedOut && c.Now.Reached(run.deadline())
 	var what string
 	switch {
-	case run.AlertedSlow || run.Doubt != "":
+	case overdue && (run.accepted() || run.RerunSafe):
+		return c.editRun(run, func(r *Run) { r.TimedOut, r.NextAt = true, time.Time{} })
+	case overdue && run.Doubt == "":
+		return c.doubt(run, "its engine has not confirmed it within its timeout", true)
+	case run.isSuspect():
 		return run
 	case !run.accepted() && c.Now.Reached(run.Start.At.Add(patience)):
 		what = "has not been confirmed by its engine"

@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/event"
+	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
 const (
 	tendEvery = time.Second
-	// A request starts runs for requestPlanning, and waits for their answers until requestBudget.
+	// A request starts runs for requestPlanning, and waits for their answers until requestPatience.
 	requestPlanning = time.Second
-	requestBudget   = 5 * time.Second
+	requestPatience = 3 * time.Second
+	answerBudget    = 4 * time.Minute
 	// tickPlanning leaves a timer's budget room for the slowest answer.
 	tickPlanning = 3 * time.Minute
 )
@@ -51,12 +53,20 @@ func (s *Service) nudge(ctx context.Context) {
 		signal(s.wake)
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestBudget)
-	defer cancel()
-	if err := s.work(ctx, false, requestPlanning); err != nil {
-		s.log.WarnContext(ctx, "refreshing was left to the next tick", "error", err)
-	}
+	// A slow call is not cut off with the request. Nothing depends on that: if the
+	// host ends the process, a tick sends the same run again.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerBudget)
+	s.lingering.Go(func() {
+		defer cancel()
+		if err := s.work(ctx, false, requestPlanning); err != nil {
+			s.log.WarnContext(ctx, "refreshing was left to the next tick", "error", err)
+		}
+	})
+	_ = store.Sleep(ctx, requestPatience)
 }
+
+// Wait returns once the calls that requests began have ended.
+func (s *Service) Wait() { s.lingering.Wait() }
 
 // work plans until nothing is left to do or to wait for, or for as long as it may.
 func (s *Service) work(ctx context.Context, mayTend bool, planning time.Duration) (err error) {
@@ -67,9 +77,9 @@ func (s *Service) work(ctx context.Context, mayTend bool, planning time.Duration
 	w.pollNow = true
 	ticker := time.NewTicker(tendEvery)
 	defer ticker.Stop()
-	for tend, end := mayTend, time.Now().Add(planning); err == nil; tend = w.pause(ctx, ticker.C) && mayTend {
+	for tend, end := mayTend, time.Now().Add(planning); ; tend = w.pause(ctx, ticker.C) && mayTend {
 		idle := w.going.Load() == 0 // read first: a task that ends after this may have made more work
-		if err = w.plan(ctx, tend); idle && w.started == 0 || time.Now().After(end) {
+		if err = w.plan(ctx, tend); err != nil || idle && w.started == 0 || time.Now().After(end) {
 			break
 		}
 		w.pollNow = false

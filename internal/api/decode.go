@@ -29,7 +29,11 @@ func decodeRequest(r *http.Request, into any) error {
 	case r.URL.RawQuery != "":
 		return fault.Invalidf("this call takes its fields in a JSON body, not in the URL")
 	}
-	body, err := readBody(r, maxBodyBytes)
+	limit := int64(maxBodyBytes)
+	if large, ok := into.(interface{ bodyLimit() int64 }); ok {
+		limit = large.bodyLimit()
+	}
+	body, err := readBody(r, limit)
 	if err != nil {
 		return err
 	}

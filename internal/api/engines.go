@@ -27,12 +27,14 @@ type Engine struct {
 	Type    engine.Type `json:"type"`
 	Factory string      `json:"factory"`
 	Healthy bool        `json:"healthy"`
-	Problem *string     `json:"problem"`
+	// Checked is false for a webhook that has no healthUrl.
+	Checked bool    `json:"checked"`
+	Problem *string `json:"problem"`
 }
 
 func (s *server) listEngines(ctx context.Context, _ call, q EnginesQuery) (EnginesReply, error) {
 	return EnginesReply{Engines: each(s.Engines.Health(ctx, q.Name), func(c engine.Checkup) Engine {
-		e := Engine{Name: c.Name, Type: c.Type, Factory: c.AzureName, Healthy: c.Problem == nil}
+		e := Engine{Name: c.Name, Type: c.Type, Factory: c.AzureName, Healthy: c.Problem == nil, Checked: c.Type != engine.Webhook || c.HealthURL != ""}
 		if !e.Healthy {
 			e.Problem = &fault.Public(c.Problem).Message
 		}

@@ -91,14 +91,21 @@ type CompleteRequest struct {
 	Message string                `json:"message,omitzero"`
 }
 
+// bodyLimit lets a failure be recorded though its message is a whole log.
+func (CompleteRequest) bodyLimit() int64 { return maxEventBytes }
+
 // CompleteReply says whether the report counted.
 type CompleteReply struct {
-	Accepted bool `json:"accepted"`
+	Accepted bool   `json:"accepted"`
+	Reason   string `json:"reason"`
 }
 
 func (s *server) complete(ctx context.Context, c call, req CompleteRequest) (CompleteReply, error) {
 	accepted, err := s.Datasets.Complete(ctx, c.by, req.RunID, orchestration.Ending{
 		Outcome: names.Word(req.Status), Version: string(req.Version), Message: req.Message,
 	})
-	return CompleteReply{Accepted: accepted}, err
+	if !accepted {
+		return CompleteReply{Reason: "Run " + names.Quote(req.RunID) + " has already ended, was voided by a failover, or never was."}, err
+	}
+	return CompleteReply{Accepted: true, Reason: "The end of run " + names.Quote(req.RunID) + " is recorded."}, err
 }

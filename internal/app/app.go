@@ -45,7 +45,7 @@ func New(c config.Config, db *store.DB, secrets connect.Secrets, log *slog.Logge
 	datasets := orchestration.New(db, c.Datasets, orchestration.Options{
 		Settings: c.Orchestration, Places: c.Places(engines.Set), Gate: gate.Refreshes{Service: admissions}, Keep: c.Retention.Audit, Log: log,
 	})
-	admissions.Tell(datasets.Notice)
+	admissions.Tell(datasets)
 	return &App{
 		Config: c, DB: db, Witness: groups, Locks: locks, Engines: engines,
 		Gate: admissions, Datasets: datasets, Events: inbound.NewRouter(c.Datasets.Rules()), Log: log,

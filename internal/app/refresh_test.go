@@ -154,7 +154,7 @@ func TestARunThatTheGateTurnedAwayIsNeitherASuccessNorAnAttempt(t *testing.T) {
 		w.expect("skip busy", w.only(w.east, "Clean").ID, nightly+`,"pipeline":"Clean"`)
 		w.end(w.east, ending)
 		w.sweep()
-		assert.Contains(t, w.clean().Reason, "the gate turned its last run away: Lock 'nightly' is held by '"+holder)
+		assert.Contains(t, w.clean().Reason, "its last run was turned away: Lock 'nightly' is held by '"+holder)
 
 		w.east.SetStatus(holder, "Succeeded")
 		w.pass(2 * time.Minute)
@@ -185,6 +185,30 @@ func TestAGatedRunThatSomeoneElseStartedCounts(t *testing.T) {
 		assert.Len(w, w.east.Runs("Clean"), 3)
 		assert.Len(w, w.east.Runs("Report"), 1)
 	})
+}
+
+func TestARunByHandDoesNotCountForWhatChangedBeforeItAskedAgain(t *testing.T) {
+	w := newWorld(t, storetest.Embedded(t)).refreshing("engine: east, parameters: {table: orders}", "quiet: 1h")
+	run := w.east.AddRun(standin.Run{Pipeline: "Clean", Parameters: map[string]string{"table": "orders"}})
+	w.east.Inject(standin.Fault{Status: http.StatusInternalServerError})
+	w.expect("run admitted", run, nightly+`,"pipeline":"Clean"`)
+	w.east.ClearFaults()
+	w.change()
+	w.expect("run admitted", run, nightly+`,"pipeline":"Clean"`)
+	w.expect("run admitted", run, inEast+`,"lock":"another","pipeline":"Clean"`)
+	w.east.SetStatus(run, "Succeeded")
+	w.sweep()
+	assert.EqualValues(t, "REFRESHING", w.clean().State)
+}
+
+func TestARefusalAfterALostReplyStartsNoSecondRun(t *testing.T) {
+	w := newWorld(t, storetest.Embedded(t)).refreshing("engine: east", "")
+	w.east.Inject(standin.Fault{Path: "createRun", Times: 1, Status: http.StatusGatewayTimeout})
+	w.east.Inject(standin.Fault{Path: "createRun", Times: 1, Status: http.StatusBadRequest})
+	w.change()
+	w.pass(20 * time.Minute)
+	w.pass(20 * time.Minute)
+	assert.Equal(t, []string{"unknown 1"}, w.history())
 }
 
 func TestAGroupsJobRunsInThePrimaryAndADrainWaitsForIt(t *testing.T) {

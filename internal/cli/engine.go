@@ -34,7 +34,11 @@ func (c *cli) engineCommand() *cobra.Command {
 func (c *cli) printEngines(engines []api.Engine) {
 	var rows [][]string
 	for _, e := range engines {
-		rows = append(rows, []string{e.Name, string(e.Type), e.Factory, cmp.Or(orZero(e.Problem), "answers")})
+		health := cmp.Or(orZero(e.Problem), "answers")
+		if !e.Checked {
+			health = "not checked: it has no healthUrl"
+		}
+		rows = append(rows, []string{e.Name, string(e.Type), e.Factory, health})
 	}
 	c.table("ENGINE\tTYPE\tFACTORY\tHEALTH", rows, "No such engine is configured.")
 }

@@ -76,6 +76,7 @@ func (c *cli) serve(ctx context.Context, flags serveFlags) error {
 	err = serveHTTP(ctx, listener, api.New(instance, auth.For(cfg.Auth, time.Now), cmp.Or(cfg.PublicURL, address)), log)
 	stop()
 	timers.Wait()
+	instance.Datasets.Wait()
 	return errors.Join(err, closeStore())
 }
 

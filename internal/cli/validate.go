@@ -38,7 +38,8 @@ func (c *cli) validate(file string) error {
 	}{!invalid, mistakes}
 	err = c.show(report, func() {
 		if !invalid {
-			c.say("The configuration is valid. Groups: %d, locks: %d, keys: %d.", len(cfg.Groups), len(cfg.Locks), len(cfg.Auth.Keys))
+			c.say("The configuration is valid. Engines: %d, datasets: %d, groups: %d, locks: %d, keys: %d.",
+				len(cfg.Engines), len(cfg.Datasets), len(cfg.Groups), len(cfg.Locks), len(cfg.Auth.Keys))
 		}
 		for _, m := range mistakes {
 			fmt.Fprintln(c.Stderr, printable(config.Mistakes{m}.Error()))

@@ -139,6 +139,8 @@ type Status struct {
 	Detail string
 	// Message is the job's own error, if it failed. Version is that of its output, if it reported one.
 	Message, Version string
+	// Declined means that it failed only because the engine had another run of the job going.
+	Declined bool
 	// Cause is why the state is Unknown.
 	Cause error
 }

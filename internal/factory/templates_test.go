@@ -14,6 +14,7 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/api/apitest"
 	"github.com/signalbox-hq/signalbox/internal/factory"
 	"github.com/signalbox-hq/signalbox/internal/standin"
+	"github.com/signalbox-hq/signalbox/internal/testenv"
 )
 
 const loaded = "Succeeded [Load]"
@@ -152,10 +153,8 @@ func answering(t *testing.T, status int, body string) string {
 
 func TestWithoutSignalboxAPipelineStopsUnlessItOrAnOperatorChoosesOtherwise(t *testing.T) {
 	onBoth(t, func(e estate) {
-		closed := httptest.NewServer(nil)
-		closed.Close()
 		e.gated(e.east, "SignalboxGate", `"group":"sales","failOpen":true`)
-		for _, down := range []string{closed.URL, answering(e.T, 502, "Bad Gateway"), answering(e.T, 503, `{"error":{"code":"store_unavailable","message":""}}`)} {
+		for _, down := range []string{testenv.Refusing(e.T), answering(e.T, 502, "Bad Gateway"), answering(e.T, 503, `{"error":{"code":"store_unavailable","message":""}}`)} {
 			settings := factory.Environment{URL: down, Audience: audience}
 			e.deploy(factory.Options{Environments: factory.Environments{factory.Default: settings}}, e.east)
 			e.expect("Failed SignalboxUnreachable []", e.east, "LoadSales", nil)
@@ -211,7 +210,7 @@ func TestAPipelineReportsAChange(t *testing.T) {
 		e.gated(e.east, "SignalboxChanged", `"dataset":"raw.orders","startedAt":"@pipeline().TriggerTime"`)
 		e.expect(loaded, e.east, "Own", nil)
 		e.expect(loaded, e.east, "Own", nil)
-		assert.Equal(e, "2", apitest.Must[api.DatasetsReply](e.operator, "/datasets", "").Datasets[0].Version)
+		assert.Equal(e, "#2", apitest.Must[api.DatasetsReply](e.operator, "/datasets", "").Datasets[0].Version)
 	})
 }
 

@@ -57,10 +57,11 @@ func (s *Service) rulingsOf(ctx context.Context, runID string) (map[string]Rulin
 	return all, nil
 }
 
-// keep stores a decision, with its events, unless the run already has the same.
-func (s *Service) keep(ctx context.Context, req Request, answer Answer, rerunOf string, events ...event.Event) error {
+// keep stores a decision, with its events, unless the run already has the
+// same. It reports whether this is the first time that the request was admitted.
+func (s *Service) keep(ctx context.Context, req Request, answer Answer, rerunOf string, events ...event.Event) (first bool, err error) {
 	key := rulings.Key(runHome(req.Owner), store.ID(req.subject()))
-	return s.db.RetryConflicts(ctx, func(attempt int) (err error) {
+	err = s.db.RetryConflicts(ctx, func(attempt int) (err error) {
 		record := rulings.Assume(key, store.Absent, answer.Now)
 		if attempt > 0 || answer.Known || answer.Now.Earliest.IsZero() {
 			if record, err = rulings.Get(ctx, s.db, key); err != nil {
@@ -68,6 +69,7 @@ func (s *Service) keep(ctx context.Context, req Request, answer Answer, rerunOf 
 			}
 		}
 		was := record.Value
+		first = answer.Decision == Run && !was.Started
 		same := was.Decision == answer.Decision && was.Code == answer.Code && was.Token == answer.Holder.Token && was.RerunOf == rerunOf
 		if ownWord := record.Exists() && was.RerunOf == ""; same || ownWord && rerunOf != "" {
 			return nil
@@ -82,6 +84,7 @@ func (s *Service) keep(ctx context.Context, req Request, answer Answer, rerunOf 
 		event.Record(tx, record.Now, events...)
 		return tx.Commit(ctx)
 	})
+	return first, err
 }
 
 // subject is the same for two requests if one repeats the other.

@@ -83,7 +83,8 @@ type Service struct {
 	locks   *lock.Service
 	engines *engine.Service
 	log     *slog.Logger
-	notice  func(context.Context, orchestration.Run) error
+	// datasets is nil if nothing is refreshed.
+	datasets *orchestration.Service
 	// drainLooks limits how often a tick asks engines about the runs of drains.
 	drainLooks *rate.Limiter
 }
@@ -105,11 +106,12 @@ func (s *Service) Ask(ctx context.Context, by event.Actor, req Request) (Answer,
 	if err != nil || !req.Watch.Follows() || req.Poll && answer.Decision == Wait {
 		return answer, err
 	}
-	if err = s.keep(ctx, req, answer, ""); err != nil && s.observes(req) {
+	first, err := s.keep(ctx, req, answer, "")
+	if err != nil && s.observes(req) {
 		s.log.WarnContext(ctx, "observe-only gate could not keep its decision", "owner", req.Owner, "error", err)
 		return answer, nil
 	}
-	if err == nil {
+	if err == nil && first {
 		s.tell(ctx, req, answer)
 	}
 	return answer, err

@@ -2,6 +2,8 @@ package gate
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
@@ -65,19 +67,27 @@ func (r Refreshes) TurnedAway(ctx context.Context, engineRun string) (string, er
 	return "", err
 }
 
-// Tell has the gate call notice with each run of an engine that it admits. It
-// must be called before the gate is used.
-func (s *Service) Tell(notice func(context.Context, orchestration.Run) error) { s.notice = notice }
+// Tell has the gate tell datasets of the engines' runs that it admits. It must
+// be called before the gate is used.
+func (s *Service) Tell(datasets *orchestration.Service) { s.datasets = datasets }
 
-// tell never fails the request: at worst the run does not count, and its job runs again.
+// tell is for a request's first admission. It never fails the request: at worst
+// the run does not count, and its job runs again.
 func (s *Service) tell(ctx context.Context, req Request, answer Answer) {
-	if s.notice == nil || answer.Decision != Run || answer.Code == CodeObserved {
+	if s.datasets == nil || answer.Code == CodeObserved || !s.datasets.Builds(req.Pipeline) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, engine.Patience/2)
 	defer cancel()
-	run := orchestration.Run{ID: req.Owner, Job: req.Pipeline, Engine: req.Watch.Engine, Group: req.Group, Region: req.Region, Epoch: answer.Epoch}
-	if err := s.notice(ctx, run); err != nil {
+	others, err := s.rulingsOf(ctx, req.Owner)
+	delete(others, req.subject())
+	// One that was admitted before has been at work since then, and so has missed what changed meanwhile.
+	if err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(others)), func(r Ruling) bool { return r.Started }) {
+		err = s.datasets.Notice(ctx, orchestration.Run{
+			ID: req.Owner, Job: req.Pipeline, Engine: req.Watch.Engine, Group: req.Group, Region: req.Region, Epoch: answer.Epoch,
+		})
+	}
+	if err != nil {
 		s.log.WarnContext(ctx, "a run will not count as a refresh", "owner", req.Owner, "error", err)
 	}
 }

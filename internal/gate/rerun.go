@@ -158,17 +158,19 @@ func (c catcher) repeat(ctx context.Context, runID string, req Request, blame bo
 	case err != nil, answer.Decision == Wait, answer.Decision == Skip && (!blame || answer.Unsure || c.observes(req)):
 		return false, err
 	case answer.Decision == Run:
-		return true, c.keep(ctx, resolved, answer, original, req.event(event.RunRerunAdmitted, event.System, about+", so Signalbox asked for it. "+answer.Reason))
+		_, err = c.keep(ctx, resolved, answer, original, req.event(event.RunRerunAdmitted, event.System, about+", so Signalbox asked for it. "+answer.Reason))
+		return true, err
 	}
 
 	alert := req.event(event.RunRerunRefused, event.System, about+", which would have turned it away. "+answer.Reason)
-	if alert.Alert = true; req.OnRerun != Cancel {
+	alert.Alert = true
+	if req.OnRerun == Cancel {
+		alert.Message += " It is being cancelled, as its pipeline asks."
+	} else {
 		alert.Message += fmt.Sprintf(" It is running all the same. To stop it: signalbox run cancel %s --engine %s --reason 'it skipped the gate'",
 			names.Quote(runID), names.Quote(c.engine.Name))
-		return false, c.keep(ctx, resolved, answer, original, alert)
 	}
-	alert.Message += " It is being cancelled, as its pipeline asks."
-	if err := c.keep(ctx, resolved, answer, original, alert); err != nil {
+	if _, err := c.keep(ctx, resolved, answer, original, alert); err != nil || req.OnRerun != Cancel {
 		return false, err
 	}
 	_, err = c.engines.Cancel(ctx, event.System, req.Choice, runID, "it is a rerun that skipped the gate")

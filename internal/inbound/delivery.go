@@ -20,6 +20,10 @@ type Change struct {
 	Dataset, ID, Version string
 	// Started is when the run that made the change began, or zero if that is not known.
 	Started time.Time
+	// Observed means that it comes from an event, which may be late, and may be of
+	// a job that Signalbox ran itself. At is when that happened, if it says.
+	Observed bool
+	At       time.Time
 }
 
 // Delivery is what one request's body comes to.
@@ -40,13 +44,15 @@ type changeKey struct{ dataset, id string }
 type tally struct {
 	Delivery
 	seen map[changeKey]bool
+	// at is the time of the event that is being read.
+	at time.Time
 }
 
 func newTally() *tally { return &tally{seen: map[changeKey]bool{}} }
 
 func (t *tally) add(c Change) {
 	if key := (changeKey{c.Dataset, c.ID}); !t.seen[key] {
-		t.seen[key] = true
+		t.seen[key], c.Observed, c.At = true, true, t.at
 		t.Changes = append(t.Changes, c)
 	}
 }

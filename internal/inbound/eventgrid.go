@@ -12,6 +12,8 @@ type gridEvent struct {
 	ID        optional[string] `json:"id"`
 	EventType string           `json:"eventType"`
 	Type      string           `json:"type"`
+	EventTime optional[string] `json:"eventTime"`
+	Time      optional[string] `json:"time"`
 	// Data is optional because events of other sources give it any shape.
 	Data optional[gridData] `json:"data"`
 }
@@ -42,6 +44,7 @@ func (r *Router) EventGrid(body []byte) (Delivery, error) {
 			t.ValidationCode = e.Data.value.ValidationCode
 			return true
 		}
+		t.at = parseTime(cmp.Or(e.EventTime.value, e.Time.value))
 		return r.routeBlob(e, raw, t)
 	})
 	if err != nil {

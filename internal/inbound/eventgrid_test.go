@@ -90,7 +90,7 @@ func TestAFileCountsOnceAfterItsClose(t *testing.T) {
 
 	d := deliver(t, r, created("CreateFile", "raw/orders/a b.csv", "0x1"), closed, again)
 	require.Len(t, d.Changes, 1)
-	assert.Equal(t, Delivery{Changes: []Change{{Dataset: "orders", ID: d.Changes[0].ID}}, Events: 3, Ignored: 1}, d)
+	assert.Equal(t, Delivery{Changes: []Change{{Dataset: "orders", ID: d.Changes[0].ID, Observed: true}}, Events: 3, Ignored: 1}, d)
 	assert.Equal(t, d.Changes, deliver(t, r, again).Changes)
 }
 

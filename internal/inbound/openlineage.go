@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 )
 
@@ -48,20 +49,28 @@ type outputFacets struct {
 // OpenLineage reads one event or an array of them.
 func (r *Router) OpenLineage(body []byte) (Delivery, error) {
 	t, starts := newTally(), map[string]time.Time{}
+	var misspelt error
 	err := readEvents(body, t, func(e lineageEvent, raw jsontext.Value) bool {
 		if e.Run == nil {
 			return false
 		}
 		// Without an id, only the very same event is a repeat.
 		runID := cmp.Or(strings.ToLower(e.Run.ID), digest("event", string(raw)))
+		t.at = parseTime(e.EventTime.value)
 		switch names.Word(e.EventType) {
 		case "start":
-			starts[runID] = earliest(starts[runID], parseTime(e.EventTime.value))
+			starts[runID] = earliest(starts[runID], t.at)
 		case "complete":
 			return r.routeOutputs(e.Outputs, runID, e.started(starts[runID]), t)
+		case "running", "fail", "abort", "other", "":
+		default:
+			misspelt = fault.Invalidf("eventType cannot be %s; expected one of START, RUNNING, COMPLETE, FAIL, ABORT, OTHER", names.Quote(e.EventType))
 		}
 		return false
 	})
+	if err == nil && t.Events == 1 { // no other is lost by saying so
+		err = misspelt
+	}
 	if err != nil {
 		return Delivery{}, err
 	}

@@ -10,6 +10,7 @@ package replica
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -67,10 +68,7 @@ func (r *Replica[H, E]) Do(ctx context.Context, op Op[H, E]) error {
 		case <-c.done:
 			return c.err
 		case r.turn <- struct{}{}:
-			if !isClosed(c.done) {
-				r.lead(ctx)
-			}
-			<-r.turn
+			r.lead(ctx, c)
 		case <-ctx.Done():
 			if r.withdraw(c) {
 				return ctx.Err()
@@ -103,8 +101,14 @@ func (r *Replica[H, E]) withdraw(c *call[H, E]) bool {
 	return i >= 0
 }
 
-// lead runs one transaction for those that have waited longest.
-func (r *Replica[H, E]) lead(ctx context.Context) {
+var errAborted = errors.New("replica: a transaction panicked")
+
+// lead runs one transaction for those that have waited longest, and gives up the turn.
+func (r *Replica[H, E]) lead(ctx context.Context, own *call[H, E]) {
+	defer func() { <-r.turn }()
+	if isClosed(own.done) {
+		return
+	}
 	// It acts for others too, so it does not end with its own caller.
 	const budget = 8 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), budget)
@@ -115,11 +119,19 @@ func (r *Replica[H, E]) lead(ctx context.Context) {
 	r.waiting = slices.Delete(r.waiting, 0, len(batch))
 	r.mu.Unlock()
 
-	applied := 0
-	err := r.db.RetryConflicts(ctx, func(attempt int) (err error) {
+	applied, err := 0, errAborted
+	defer func() { r.answer(batch, applied, err) }()
+	err = r.db.RetryConflicts(ctx, func(attempt int) (err error) {
 		applied, err = r.transact(ctx, batch, attempt > 0)
 		return err
 	})
+}
+
+// answer puts back the calls that did not fit.
+func (r *Replica[H, E]) answer(batch []*call[H, E], applied int, err error) {
+	if errors.Is(err, errAborted) {
+		r.load = &load{} // memory may hold half a change
+	}
 	if err != nil {
 		applied = len(batch)
 	}

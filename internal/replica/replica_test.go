@@ -102,6 +102,18 @@ func TestAFailedWriteLeavesMemoryAsTheStoreIs(t *testing.T) {
 	})
 }
 
+func TestAPanicLeavesNothingBehind(t *testing.T) {
+	b := open(t, storetest.Embedded(t))
+	require.NoError(t, b.deposit("a", ""))
+	assert.Panics(t, func() {
+		_ = b.replica.Do(t.Context(), op{Apply: func(t *txn) error {
+			t.Put("b", &account{Name: "b", Balance: 7})
+			panic("a bug")
+		}})
+	})
+	assert.Equal(t, 1, b.audit())
+}
+
 func TestAnInstanceThatIsFarBehindLoadsEverythingAgain(t *testing.T) {
 	f := storetest.Embedded(t)
 	sleeper, busy := open(t, f), open(t, f)

@@ -129,3 +129,17 @@ func Answers(url string, status int) func() error {
 		return errors.Join(err, reply.Body.Close())
 	}
 }
+
+// Refusing returns a URL whose connections are refused for as long as the test
+// lasts. A port that was merely closed could go to another test's server.
+func Refusing(tb testing.TB) string {
+	tb.Helper()
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	Need(tb, err)
+	tb.Cleanup(func() { _ = listener.Close() })
+	// The near end of a connection holds its port, and listens to nobody.
+	held, err := new(net.Dialer).DialContext(tb.Context(), "tcp", listener.Addr().String())
+	Need(tb, err)
+	tb.Cleanup(func() { _ = held.Close() })
+	return "http://" + held.LocalAddr().String()
+}

@@ -37,6 +37,7 @@ func Start(tb testing.TB, f *storetest.Fixture, configText string) Server {
 	server := httptest.NewUnstartedServer(nil)
 	server.Config.Handler = api.New(instance, auth.For(cfg.Auth, f.Clock.Now), "http://"+server.Listener.Addr().String())
 	server.Start()
+	tb.Cleanup(instance.Datasets.Wait)
 	tb.Cleanup(server.Close)
 	return Server{Client: Client{TB: tb, URL: server.URL}, App: instance}
 }

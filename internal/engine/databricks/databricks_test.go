@@ -39,6 +39,7 @@ func TestOnlyAPlainSuccessSucceeds(t *testing.T) {
 	} {
 		workspace.Set(words[0], words[1], "")
 		b.Expect(want, client, runID)
+		require.Equal(t, words[0] == "SKIPPED", client.Status(t.Context(), []string{runID})[runID].Declined)
 	}
 }
 

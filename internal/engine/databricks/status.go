@@ -58,7 +58,8 @@ func (w *Workspace) describe(ctx context.Context, r run) engine.Status {
 	if r.State.Stage == "TERMINATED" && r.State.Result == "SUCCESS" {
 		return engine.Status{State: engine.Succeeded, Detail: ended}
 	}
-	return engine.Status{State: engine.Failed, Detail: ended, Message: engine.Excerpt(w.failureOf(ctx, r))}
+	declined := r.State.Stage == "SKIPPED" || r.State.Result == "MAXIMUM_CONCURRENT_RUNS_REACHED"
+	return engine.Status{State: engine.Failed, Detail: ended, Message: engine.Excerpt(w.failureOf(ctx, r)), Declined: declined}
 }
 
 // failureOf prefers a task's own error, since the run's message only says where to look for it.

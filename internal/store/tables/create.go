@@ -16,15 +16,15 @@ import (
 const markerSuffix = "created"
 
 // create makes the table, unless it has been made before.
-func (s *Store) create(ctx context.Context) error {
-	_, err := s.marker.GetEntity(ctx, "none", "none", nil)
+func (s *Store) create(ctx context.Context) (isNew bool, err error) {
+	_, err = s.marker.GetEntity(ctx, "none", "none", nil)
 	if err = classify(err); err == nil || errors.Is(err, errNoRow) {
-		return nil
+		return false, nil
 	}
 	if !errors.Is(err, errNoTable) {
-		return err
+		return false, err
 	}
-	return createTable(ctx, s.table)
+	return true, createTable(ctx, s.table)
 }
 
 // mark makes the marker table, whoever made the first. A call that has been

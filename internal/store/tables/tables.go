@@ -123,8 +123,12 @@ func (s *Store) call(ctx context.Context, request func(context.Context) error) (
 	firstContact := !s.seen.Load()
 	err = classify(request(capturing))
 	if errors.Is(err, errNoTable) && firstContact {
-		if err = s.create(ctx); err == nil {
+		var isNew bool
+		if isNew, err = s.create(ctx); err == nil {
 			err = classify(request(capturing))
+		}
+		if isNew && errors.Is(err, errNoTable) { // another instance is still creating it
+			return from, store.ErrTransient
 		}
 	}
 	switch {
