@@ -40,7 +40,9 @@ type Op[H, E any] struct {
 type Replica[H, E any] struct {
 	journal[H, E]
 
+	// turn guards the journal and pace, and mu the calls that are waiting.
 	turn    chan struct{}
+	pace    pace
 	mu      sync.Mutex
 	waiting []*call[H, E]
 }
@@ -113,6 +115,7 @@ func (r *Replica[H, E]) lead(ctx context.Context, own *call[H, E]) {
 	const budget = 8 * time.Second
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), budget)
 	defer cancel()
+	r.pace.before(ctx, r.db)
 
 	r.mu.Lock()
 	batch := slices.Clone(r.waiting[:min(len(r.waiting), fullRows)])
@@ -147,6 +150,7 @@ func (r *Replica[H, E]) answer(batch []*call[H, E], applied int, err error) {
 }
 
 func (r *Replica[H, E]) transact(ctx context.Context, batch []*call[H, E], behind bool) (applied int, err error) {
+	began := r.db.Clock()
 	if err := r.catchUp(ctx, behind); err != nil {
 		return 0, err
 	}
@@ -160,9 +164,12 @@ func (r *Replica[H, E]) transact(ctx context.Context, batch []*call[H, E], behin
 	if err := reads.Wait(); err != nil {
 		return 0, err
 	}
-	txn := r.begin()
+	txn, number := r.begin(), r.number
 	for ; applied < len(batch) && !txn.Full(); applied++ {
 		batch[applied].err = batch[applied].Apply(txn)
 	}
-	return applied, txn.commit(ctx)
+	if err = txn.commit(ctx); r.number > number {
+		r.pace.wrote(began, r.db.Clock())
+	}
+	return applied, err
 }

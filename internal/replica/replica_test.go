@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -158,6 +159,26 @@ func TestALoadThatIsCutShortAndOvertakenStillEndsRight(t *testing.T) {
 	require.Error(t, cold.deposit("0", ""))
 	assert.Greater(t, cold.audit(), 700)
 	assert.Equal(t, 5, listings, "three pages, the failure, and the deltas")
+}
+
+func TestABusyWriterLeavesGapsForOthers(t *testing.T) {
+	f := storetest.Embedded(t)
+	b, gaps := open(t, f), 0
+	b.Sleep = func(_ context.Context, d time.Duration) error {
+		gaps++
+		f.Clock.Advance(d)
+		return nil
+	}
+	depositEvery := func(d time.Duration) {
+		for range 100 {
+			f.Clock.Advance(d)
+			require.NoError(t, b.deposit("a", ""))
+		}
+	}
+	depositEvery(time.Second)
+	assert.Zero(t, gaps)
+	depositEvery(20 * time.Millisecond)
+	assert.Equal(t, 3, gaps)
 }
 
 func TestATransactionIsOneReadAndOneWrite(t *testing.T) {
