@@ -49,7 +49,7 @@ func TestASlowAnswerBringsNoRepeatFromAnotherInstance(t *testing.T) {
 			f.Clock.Advance(time.Second)
 			<-time.After(time.Second) // the bubble's clock, which drives the renewals
 			synctest.Wait()
-			assert.NoError(t, other.Tick(t.Context()))
+			require.NoError(t, other.Tick(t.Context()))
 		}
 		close(webhook.answer)
 		sender.Wait()

@@ -45,8 +45,12 @@ func (w world) clean() api.Explanation {
 	return apitest.Must[api.Explanation](w.server.Client, "/datasets/explain?dataset=clean", "")
 }
 
+func (w world) refreshes() []api.Refresh {
+	return apitest.Must[api.RefreshesReply](w.server.Client, "/datasets/runs?dataset=clean", "").Runs
+}
+
 func (w world) history() (statuses []string) {
-	for _, run := range apitest.Must[api.RefreshesReply](w.server.Client, "/datasets/runs?dataset=clean", "").Runs {
+	for _, run := range w.refreshes() {
 		statuses = append(statuses, fmt.Sprint(run.Status, " ", run.Attempt))
 	}
 	return statuses
@@ -140,10 +144,10 @@ func TestARunThatTimesOutIsCancelledBeforeItIsTriedAgain(t *testing.T) {
 	w.pass(time.Minute)
 	_, err := w.east.Wait(t.Context(), first)
 	require.NoError(t, err)
+	w.pass(time.Minute) // this poll sees the end, unless the one beside the cancel already has
 	w.pass(time.Minute)
-	assert.Contains(t, w.clean().Reason, "passed its timeout of 1h")
-	w.pass(time.Minute)
-	assert.Equal(t, []string{"running 2", "failed 1"}, w.history())
+	require.Equal(t, []string{"running 2", "failed 1"}, w.history())
+	assert.Contains(t, w.refreshes()[1].Message, "passed its timeout of 1h")
 }
 
 func TestARunThatTheGateTurnedAwayIsNeitherASuccessNorAnAttempt(t *testing.T) {
