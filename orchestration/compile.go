@@ -128,10 +128,11 @@ func (c *compiler) job(dataset string, config Job) *job {
 	if len(parameters) > maxParameterBytes {
 		c.problems.Add(at.At("parameters"), "a job's parameters can be at most %d KiB", maxParameterBytes>>10)
 	}
-	j.definition = fmt.Sprintf("%s %q %s", lane.kind, j.name, parameters)
-	if lane.engines[0].Type == engine.DataFactory || lane.engines[0].Type == engine.Synapse {
-		j.definition = fmt.Sprintf("%s %q %s", lane.kind, names.Fold(j.name), parameters)
+	name := j.name
+	if lane.engines[0].IsFactory() {
+		name = names.Fold(name)
 	}
+	j.definition = fmt.Sprintf("%s %q %s", lane.kind, name, parameters)
 	j.identity += lane.title + j.definition
 	return j
 }

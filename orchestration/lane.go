@@ -11,7 +11,7 @@ import (
 
 // lane is a place to run jobs, with the nodes that are ready for it in order.
 type lane struct {
-	engines []*engine.Entry
+	engines engine.Set
 	group   string
 	pooled  bool
 	title   string

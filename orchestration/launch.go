@@ -2,6 +2,7 @@ package orchestration
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -34,7 +35,7 @@ type spot struct {
 
 // launchReady takes one job from each lane in turn, so that none gets all the slots.
 func (c *change) launchReady(a *agenda, out outside) {
-	open := append([]*lane(nil), c.lanes...)
+	open := slices.Clone(c.lanes)
 	for len(open) > 0 {
 		l := open[0]
 		if open = open[1:]; !l.hasReady() {

@@ -108,11 +108,11 @@ func (s *Service) survey(ctx context.Context, l *lane) (found survey) {
 	defer func() { found.at = s.db.Clock() }()
 	if l.group == "" {
 		var problems []string
-		for i, err := range healthOf(ctx, l.engines) {
-			if err == nil {
+		for i, checkup := range l.engines.Checkups(ctx) {
+			if checkup.Problem == nil {
 				found.engines = append(found.engines, l.engines[i])
 			} else {
-				problems = append(problems, fault.Public(err).Message)
+				problems = append(problems, fault.Public(checkup.Problem).Message)
 			}
 		}
 		if len(found.engines) == 0 {
@@ -128,14 +128,4 @@ func (s *Service) survey(ctx context.Context, l *lane) (found survey) {
 		return survey{problem: "group " + names.Quote(l.group) + " is draining", primary: primary}
 	}
 	return survey{engines: []*engine.Entry{s.engines.Named(primary.Engine)}, primary: primary}
-}
-
-func healthOf(ctx context.Context, engines []*engine.Entry) []error {
-	problems := make([]error, len(engines))
-	var wg sync.WaitGroup
-	for i, e := range engines {
-		wg.Go(func() { problems[i] = e.Client.Health(ctx) })
-	}
-	wg.Wait()
-	return problems
 }

@@ -2,7 +2,6 @@ package orchestration
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -66,7 +65,7 @@ func (s *Service) hear(ctx context.Context, run *Run, status engine.Status) erro
 // boundedVersion keeps long versions apart, which cutting them short would not.
 func boundedVersion(version string) string {
 	if names.Optional("version", version) != nil {
-		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(version)))
+		return "sha256:" + engine.Digest(version)
 	}
 	return version
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ func (c *cli) changedCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar((*string)(&req.Version), "version", "", "any text; the same as last time is no change")
 	cmd.Flags().StringVar((*string)(&req.ID), "id", "", "a name for this one change, so that a repeat is ignored")
-	cmd.Flags().TimeVar(&req.StartedAt.Time, "started-at", req.StartedAt.Time, []string{"2006-01-02T15:04:05Z07:00"},
+	cmd.Flags().TimeVar(&req.StartedAt.Time, "started-at", req.StartedAt.Time, []string{time.RFC3339},
 		"when the rebuild began, such as 2027-01-04T02:00:00Z, so that later changes to its sources still count")
 	return cmd
 }

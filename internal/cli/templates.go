@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -113,7 +112,7 @@ func (c *cli) showTemplates(dir string, kind engine.Type, pipelines []factory.Pi
 
 // checkHTTPS refuses an address to which a pipeline would send its token in the clear.
 func checkHTTPS(flag, address string) error {
-	if u, err := url.Parse(address); address != "" && (err != nil || !names.IsBaseURL(u) || u.Scheme != "https" && !config.IsLoopback(u.Hostname())) {
+	if address != "" && !config.IsSecureBaseURL(address) {
 		return fmt.Errorf("%s must be an https address with no query, not %s", flag, names.Quote(address))
 	}
 	return nil

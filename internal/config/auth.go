@@ -97,7 +97,7 @@ func (e Entra) validate(path fault.Path, regions []string, problems *fault.Probl
 	if len(e.Audiences) == 0 || slices.Contains(e.Audiences, "") {
 		problems.Add(path.At("audiences"), "audiences must list the app registration's ID URI, its client id, or both")
 	}
-	if u, err := url.Parse(e.Authority); e.Authority != "" && (err != nil || !names.IsBaseURL(u) || u.Scheme != "https" && !IsLoopback(u.Hostname())) {
+	if e.Authority != "" && !IsSecureBaseURL(e.Authority) {
 		problems.Add(path.At("authority"), "authority must look like https://login.microsoftonline.us")
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.Regions)) {
@@ -118,4 +118,10 @@ func checkRegion(region string, regions []string) error {
 // IsLoopback reports whether a host name or address can only mean this machine.
 func IsLoopback(host string) bool {
 	return net.ParseIP(host).IsLoopback() || names.Same(host, "localhost")
+}
+
+// IsSecureBaseURL reports whether address is a base URL whose calls cross no network in the clear.
+func IsSecureBaseURL(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && names.IsBaseURL(u) && (u.Scheme == "https" || IsLoopback(u.Hostname()))
 }

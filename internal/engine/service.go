@@ -86,9 +86,14 @@ func (s *Service) Health(ctx context.Context, only string) []Checkup {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	chosen := slices.DeleteFunc(slices.Clone(s.Set), func(e *Entry) bool { return only != "" && !names.Same(only, e.Name) })
-	checkups := make([]Checkup, len(chosen))
+	return chosen.Checkups(ctx)
+}
+
+// Checkups asks the engines, at the same time, whether they can be used.
+func (s Set) Checkups(ctx context.Context) []Checkup {
+	checkups := make([]Checkup, len(s))
 	var wg sync.WaitGroup
-	for i, e := range chosen {
+	for i, e := range s {
 		wg.Go(func() { checkups[i] = Checkup{e.Profile, e.Client.Health(ctx)} })
 	}
 	wg.Wait()

@@ -7,11 +7,7 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
-const (
-	longestStreak = 600 * time.Millisecond
-	// othersPause is the longest that an instance waits after losing to another.
-	othersPause = 100 * time.Millisecond
-)
+const longestStreak = 600 * time.Millisecond
 
 // pace keeps an instance that writes without a break from always getting there
 // before the others, which have its deltas to read first.
@@ -22,7 +18,7 @@ type pace struct {
 
 func (p *pace) before(ctx context.Context, db *store.DB) {
 	took := p.ended.Sub(p.began)
-	gap := othersPause + min(3*took, time.Second) // for one of them to wake, catch up and write
+	gap := store.LongestOnConflict + min(3*took, time.Second) // for one of them to wake, catch up and write
 	switch now := db.Clock(); {
 	case db.IsExclusive():
 	case now.Sub(p.ended) >= gap:

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/signalbox-hq/signalbox/internal/store"
 )
 
 // Kind is the service that a [Factory] stands in for.
@@ -74,7 +76,7 @@ func New(opts Options) *Factory {
 		opts.Now = time.Now
 	}
 	if opts.Sleep == nil {
-		opts.Sleep = sleep
+		opts.Sleep = store.Sleep
 	}
 	if opts.Client == nil {
 		opts.Client = loopbackClient()
@@ -143,14 +145,5 @@ func (f *Factory) await(ctx context.Context, check func() (done bool, err error)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

@@ -11,10 +11,12 @@ import (
 // Pauses double from the first to the longest. Conflicts clear sooner than outages do.
 const (
 	firstPause        = 4 * time.Millisecond
-	longestOnConflict = 100 * time.Millisecond
 	longestOnSilence  = time.Second
 	attemptsOnSilence = 14
 )
+
+// LongestOnConflict is the longest that a writer pauses after losing to another.
+const LongestOnConflict = 100 * time.Millisecond
 
 // errOutdated is a conflict that was seen coming, so nothing was sent.
 var errOutdated = fmt.Errorf("%w: outdated before it was sent", ErrConflict)
@@ -29,7 +31,7 @@ func (db *DB) RetryConflicts(ctx context.Context, try func(attempt int) error) e
 		if attempt == 0 {
 			continue // one collision is no sign of a crowd
 		}
-		if err := db.pause(ctx, attempt, longestOnConflict); err != nil {
+		if err := db.pause(ctx, attempt, LongestOnConflict); err != nil {
 			return fmt.Errorf("store: other writers came first %d times: %w", attempt+1, err)
 		}
 	}
