@@ -26,52 +26,57 @@ type Namespace struct {
 	// These are as in [azservicebus.ClientOptions].
 	TLSConfig        *tls.Config
 	NewWebSocketConn func(context.Context, azservicebus.NewWebSocketConnArgs) (net.Conn, error)
+	// Connect, if set, takes the place of all but Name. It is for tests.
+	Connect func() Client
 }
 
 // connection is a client with its senders.
 type connection struct {
-	client  *azservicebus.Client
+	client  Client
 	timeout time.Duration
-	senders sync.Map // of *azservicebus.Sender, by entity
+	senders sync.Map // of Sender, by entity
 	// proven means that its last send worked. Otherwise the SDK may be connecting, under a lock.
 	proven atomic.Bool
 }
 
 // dial contacts nothing: a client connects on its first use.
 func (n *namespace) dial() (_ *connection, err error) {
+	if n.Connect != nil {
+		return &connection{client: n.Connect(), timeout: n.timeout}, nil
+	}
 	opts := &azservicebus.ClientOptions{
 		TLSConfig: n.TLSConfig, NewWebSocketConn: n.NewWebSocketConn,
 		// The SDK reopens a connection that was closed for being idle only when it retries.
 		// It would take a delay of zero for its longest.
 		RetryOptions: azservicebus.RetryOptions{MaxRetries: 1, RetryDelay: time.Millisecond},
 	}
-	c := &connection{timeout: n.timeout}
+	var client *azservicebus.Client
 	switch {
 	case n.ConnectionString != "":
-		if c.client, err = azservicebus.NewClientFromConnectionString(n.ConnectionString, opts); err != nil {
+		if client, err = azservicebus.NewClientFromConnectionString(n.ConnectionString, opts); err != nil {
 			err = errors.New("its connection string needs Endpoint, SharedAccessKeyName and SharedAccessKey") // the SDK's error can quote the key
 		}
 	case n.Credential != nil:
-		c.client, err = azservicebus.NewClient(n.Host, n.Credential, opts)
+		client, err = azservicebus.NewClient(n.Host, n.Credential, opts)
 	default:
 		err = errors.New("it has neither a connection string nor a credential")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDenied, err)
 	}
-	return c, nil
+	return &connection{client: sdkClient{client}, timeout: n.timeout}, nil
 }
 
-func (c *connection) sender(entity string) (*azservicebus.Sender, error) {
+func (c *connection) sender(entity string) (Sender, error) {
 	known, found := c.senders.Load(entity)
 	if !found {
-		made, err := c.client.NewSender(entity, nil)
+		made, err := c.client.NewSender(entity)
 		if err != nil {
 			return nil, err
 		}
 		known, _ = c.senders.LoadOrStore(entity, made)
 	}
-	sender, _ := known.(*azservicebus.Sender)
+	sender, _ := known.(Sender)
 	return sender, nil
 }
 

@@ -111,7 +111,7 @@ func forReplay(m *azservicebus.ReceivedMessage, from Source) parcel {
 	if m.TimeToLive != nil {
 		again.Header = &azservicebus.AMQPAnnotatedMessageHeader{TTL: *m.TimeToLive}
 	}
-	return parcel{from.entity, func(ctx context.Context, s *azservicebus.Sender) error {
+	return parcel{from.entity, func(ctx context.Context, s Sender) error {
 		return s.SendAMQPAnnotatedMessage(ctx, again, nil)
 	}}
 }

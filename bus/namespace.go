@@ -31,11 +31,11 @@ type namespace struct {
 // parcel is a message on its way to an entity.
 type parcel struct {
 	entity string
-	send   func(context.Context, *azservicebus.Sender) error
+	send   func(context.Context, Sender) error
 }
 
 func parcelOf(entity string, m *azservicebus.Message) parcel {
-	return parcel{entity, func(ctx context.Context, s *azservicebus.Sender) error { return s.SendMessage(ctx, m, nil) }}
+	return parcel{entity, func(ctx context.Context, s Sender) error { return s.SendMessage(ctx, m, nil) }}
 }
 
 // outcome is how one namespace took a parcel.

@@ -48,7 +48,7 @@ func (b *Bus) holders(from Source) []*namespace {
 // link reads one source in one namespace. It has a connection of its own, so
 // that a sender which gives up on another loses it no lock.
 type link struct {
-	*azservicebus.Receiver
+	Reader
 	*connection
 	namespace string
 }
@@ -60,11 +60,7 @@ func (n *namespace) open(from Source, sub azservicebus.SubQueue) (l link, err er
 		return l, err
 	}
 	l.namespace = n.Name
-	if opts := (&azservicebus.ReceiverOptions{SubQueue: sub}); from.subscription == "" {
-		l.Receiver, err = l.client.NewReceiverForQueue(from.entity, opts)
-	} else {
-		l.Receiver, err = l.client.NewReceiverForSubscription(from.entity, from.subscription, opts)
-	}
+	l.Reader, err = l.client.NewReader(from, sub)
 	return l, err
 }
 

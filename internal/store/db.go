@@ -21,6 +21,8 @@ type DB struct {
 	Clock func() time.Time
 	// Sleep waits between attempts.
 	Sleep func(context.Context, time.Duration) error
+	// Jitter picks a wait that is shorter than the given one.
+	Jitter func(time.Duration) time.Duration
 
 	store    Store
 	turns    keylock.Set[Key]
@@ -32,7 +34,7 @@ type DB struct {
 
 // NewDB returns a DB on s.
 func NewDB(s Store) *DB {
-	return &DB{Clock: time.Now, Sleep: Sleep, store: s, instance: strings.ToLower(rand.Text()[:13])}
+	return &DB{Clock: time.Now, Sleep: Sleep, Jitter: jitter, store: s, instance: strings.ToLower(rand.Text()[:13])}
 }
 
 // Update runs decide, which reads the record at key and stages changes, and

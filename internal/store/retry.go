@@ -51,8 +51,10 @@ func (db *DB) retryTransient(ctx context.Context, try func() error) error {
 
 // pause sleeps for a random time, so that instances that collided drift apart.
 func (db *DB) pause(ctx context.Context, attempt int, longest time.Duration) error {
-	return db.Sleep(ctx, rand.N(min(firstPause<<min(attempt, 16), longest))) //nolint:gosec // jitter
+	return db.Sleep(ctx, db.Jitter(min(firstPause<<min(attempt, 16), longest)))
 }
+
+func jitter(most time.Duration) time.Duration { return rand.N(most) } //nolint:gosec // no secret
 
 // Sleep waits for d, or until ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {

@@ -59,7 +59,7 @@ func (db *DB) Guard() { db.guarded = true }
 // Unguarded returns another DB on the same store, which neither marks it nor minds its phase.
 func (db *DB) Unguarded() *DB {
 	plain := NewDB(db.store)
-	plain.Clock, plain.Sleep = db.Clock, db.Sleep
+	plain.Clock, plain.Sleep, plain.Jitter = db.Clock, db.Sleep, db.Jitter
 	return plain
 }
 
