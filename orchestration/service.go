@@ -20,12 +20,15 @@ import (
 // Gate is what refreshes need of the witness and the gate.
 type Gate interface {
 	Primary(ctx context.Context, group string) (Primary, error)
+	// Epoch also answers for a name that has left the configuration.
+	Epoch(ctx context.Context, group string) (int64, error)
 	// Admit enters a run in its group, so that a drain waits for it. It is safe to repeat.
 	Admit(ctx context.Context, run *Run) (Admission, error)
 	// End ends a run's admission, unless a failover has voided it.
 	End(ctx context.Context, run *Run) (voided bool, err error)
 	// TurnedAway returns what the gate said to an engine's run that it did not admit, or "".
-	TurnedAway(ctx context.Context, engineRun string) (string, error)
+	// Unsure means that it was also told to run.
+	TurnedAway(ctx context.Context, engineRun string) (why string, unsure bool, err error)
 }
 
 // Primary is where a group's jobs run.

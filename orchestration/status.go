@@ -187,6 +187,15 @@ func (s *Service) Find(ctx context.Context, dataset, runID string) (Past, error)
 	return Past{}, nil
 }
 
+// IsGoing reports whether a run has yet to end.
+func (s *Service) IsGoing(ctx context.Context, runID string) (going bool, err error) {
+	err = s.do(ctx, event.System, func(c *change) error {
+		going = c.runs[runID] != nil
+		return nil
+	})
+	return going, err
+}
+
 // IsRerunSafe reports whether a job builds datasets in a group, and is marked as safe for each of them.
 func (s *Service) IsRerunSafe(group, job string) bool {
 	nodes := slices.DeleteFunc(slices.Clone(s.graph.byJob[names.Fold(job)]), func(n *node) bool { return !names.Same(n.job.lane.group, group) })

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
-	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/internal/store"
 )
@@ -43,7 +42,7 @@ func (s *Service) poll(ctx context.Context, engineID string, runs []*Run) error 
 func (s *Service) hear(ctx context.Context, run *Run, status engine.Status) error {
 	e := s.engines.ByID(run.Engine)
 	if status.Ended() && e.Factory != nil {
-		if refusal, err := s.groups.TurnedAway(ctx, run.EngineRun); err != nil {
+		if refusal, _, err := s.groups.TurnedAway(ctx, run.EngineRun); err != nil {
 			return err
 		} else if refusal != "" {
 			return s.end(ctx, run, Ending{Outcome: TurnedAway, Message: refusal})
@@ -52,7 +51,7 @@ func (s *Service) hear(ctx context.Context, run *Run, status engine.Status) erro
 	switch {
 	case status.Ended():
 		return s.end(ctx, run, endingOf(status))
-	case e == nil, status.State == engine.Unheard && s.db.Clock().After(run.AcceptedAt.Add(patience)):
+	case e == nil, status.State == engine.Unheard && s.db.Time().After(run.AcceptedAt.Add(patience)):
 		return s.giveUpOn(ctx, run, "it "+status.Detail)
 	case status.Detail == run.News:
 		return nil
@@ -95,14 +94,17 @@ func (s *Service) cancel(ctx context.Context, run *Run) error {
 	if s.canCancel(run) {
 		asking, cancel := context.WithTimeout(ctx, engine.Patience)
 		defer cancel()
-		_, err = s.engines.ByID(run.Engine).Client.Cancel(asking, run.EngineRun)
+		var asked bool
+		if asked, err = s.engines.ByID(run.Engine).Client.Cancel(asking, run.EngineRun); err == nil && !asked && !run.Voided {
+			return nil // it had ended, and may have succeeded while nobody was looking
+		}
 	}
 	switch {
 	case run.Voided:
 		return s.giveUpOn(ctx, run, fmt.Sprintf("group %s failed over while it ran in %s", names.Quote(run.Group), run.Region))
 	case errors.Is(err, engine.ErrCannotCancel):
 		return s.giveUpOn(ctx, run, "it passed its timeout, and its engine cannot cancel it")
-	case s.db.Clock().After(run.deadline().Add(patience)):
+	case s.db.Time().After(run.deadline().Add(patience)):
 		return s.giveUpOn(ctx, run, "it passed its timeout, and has not stopped since it was cancelled")
 	}
 	return nil
@@ -110,12 +112,9 @@ func (s *Service) cancel(ctx context.Context, run *Run) error {
 
 // checkEpoch finds forced failovers. A planned one waits for the runs.
 func (s *Service) checkEpoch(ctx context.Context, group string, runs []*Run) error {
-	primary, err := s.groups.Primary(ctx, group)
-	if fault.ClassOf(err) == fault.NotFound {
-		return nil // it is no longer configured, and so cannot fail over
-	}
+	epoch, err := s.groups.Epoch(ctx, group)
 	for _, run := range runs {
-		if err == nil && primary.Epoch > run.Epoch && run.accepted() { // sending the others finds out
+		if err == nil && epoch > run.Epoch && run.accepted() { // sending the others finds out
 			err = s.void(ctx, run)
 		}
 	}

@@ -86,7 +86,9 @@ func (s *datasets) look(a *actor) {
 		for _, source := range s.sources {
 			acknowledged[source] = source.acknowledged
 		}
-		shown, err := a.call("list the datasets", func(ctx context.Context, p *instance) ([]orchestration.Glance, error) { return p.app.Datasets.Glances(ctx) })
+		shown, err := a.call("list the datasets", func(ctx context.Context, p *instance) ([]orchestration.Glance, error) {
+			return p.app.Datasets.Glances(ctx)
+		})
 		for _, glance := range shown {
 			for _, source := range s.sources {
 				if covers := s.named[glance.Name].content.covers(source); err == nil && glance.State == orchestration.Normal {
@@ -128,12 +130,16 @@ func (d *dataset) mend(p *instance, status orchestration.Status) {
 	d.note("an operator mends %s: %s", d.Name, status.Reason)
 	d.asks++
 	if status.Run != nil {
-		p.ask(func(ctx context.Context) (orchestration.Status, error) { return p.app.Datasets.Abandon(ctx, operator, action, "") })
+		p.ask(func(ctx context.Context) (orchestration.Status, error) {
+			return p.app.Datasets.Abandon(ctx, operator, action, "")
+		})
 		return
 	}
 	mayTimeOut := d.Faults != faults{} || d.Outages > 0 || d.InFactory
 	d.require(d.failures >= attempts || mayTimeOut && strings.Contains(status.Reason, "gave up"), "O6", "%s has failed %d times: %s", d.Name, d.failures, status.Reason)
-	p.ask(func(ctx context.Context) (orchestration.Status, error) { return p.app.Datasets.Refresh(ctx, operator, action, false) })
+	p.ask(func(ctx context.Context) (orchestration.Status, error) {
+		return p.app.Datasets.Refresh(ctx, operator, action, false)
+	})
 }
 
 // audit is for when every dataset is NORMAL.
@@ -172,7 +178,9 @@ func (d *dataset) auditRuns(p *instance) {
 	d.require(outcomes[orchestration.Failed] <= attempts*causes, "O6", "%s", about)
 	for _, run := range d.counted {
 		if run.pipeline == d.Name {
-			d.require(slices.ContainsFunc(history, func(past orchestration.Past) bool { return past.ID == run.id && past.Outcome == orchestration.Succeeded }), "O8", "%s did not count", run.id)
+			d.require(slices.ContainsFunc(history, func(past orchestration.Past) bool {
+				return past.ID == run.id && past.Outcome == orchestration.Succeeded
+			}), "O8", "%s did not count", run.id)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package simulation_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
@@ -70,7 +71,11 @@ func (r *regions) launched(started *run) {
 		}
 	}
 	if d := r.datasets.named[started.pipeline]; d != nil {
-		d.dispatched(started.key, func() bool { return started.alive })
+		if strings.HasPrefix(started.key, "rerun-") { // to orchestration, recovery is one more hand
+			d.byHand++
+		} else {
+			d.dispatched(started.key, func() bool { return started.alive })
+		}
 		r.spawn(started.id, func(a *actor) { d.buildIn(a, started) })
 	} else {
 		r.spawn(started.id, func(a *actor) { r.play(a, started) })

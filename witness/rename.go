@@ -81,6 +81,9 @@ func (s *Service) settleAsRenamed(ctx context.Context, by event.Actor, g *Group,
 		return err
 	}
 	if !slices.ContainsFunc(orphans, func(orphan state) bool { return orphan.ID == former.ID() }) {
+		if again, err := s.read(ctx, g.spec); err != nil || again.ID() == former.ID() {
+			return err // a copy of this request has just landed
+		}
 		return fault.New(fault.Conflict, "group_in_use", "group %s is still in the configuration, under that name or a later one", names.Quote(req.RenamedFrom))
 	}
 	// The new name only points to the old record, so grants, admissions and
@@ -93,6 +96,23 @@ func (s *Service) settleAsRenamed(ctx context.Context, by event.Actor, g *Group,
 		Message: fmt.Sprintf("Group %s carries on from %s: %s", names.Quote(g.Name()), names.Quote(req.RenamedFrom), req.Reason),
 	})
 	return tx.Commit(ctx)
+}
+
+// PresentName returns the name that a group has in this configuration, given any that it has had.
+func (s *Service) PresentName(ctx context.Context, name string) (string, error) {
+	if s.specs[names.Fold(name)] != nil {
+		return name, nil
+	}
+	former, err := s.Stored(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	for _, present := range s.names {
+		if g, err := s.read(ctx, s.specs[names.Fold(present)]); err != nil || g.ID() == former.ID() {
+			return present, err
+		}
+	}
+	return "", s.unknownGroup(name)
 }
 
 // checkSoleName refuses a renamed group whose first name is in use again: a

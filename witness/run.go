@@ -13,7 +13,7 @@ import (
 var runs = store.Kind[Run]{Name: "run", Format: 1}
 
 // reviewEvery bounds how long the record of a run outlives a lock that was
-// released directly, which does not touch the group.
+// released directly, which does not touch the group, or a refresh.
 const reviewEvery = 10 * time.Minute
 
 // RunState says where a run stands with its group.
@@ -116,7 +116,7 @@ func (s *Service) write(ctx context.Context, tx *store.Tx, run *RunRecord, event
 		run.Delete(tx)
 	case r.isHistory():
 		run.Save(tx, r.Since.Add(s.keep.Runs))
-	case run.Now.Reached(r.Until):
+	case run.Now.Reached(r.Until), r.Dataset != "":
 		run.Save(tx, run.Now.Deadline(reviewEvery))
 	default:
 		run.Save(tx, r.Until)

@@ -29,8 +29,9 @@ type Ruling struct {
 	Time  time.Time `json:"time"`
 	Epoch int64     `json:"epoch,omitzero"`
 	Token int64     `json:"token,omitzero"`
-	// Started stays set once the run has been told to run.
+	// Started stays set once the run has been told to run, and Skipped once it has been told to skip.
 	Started bool `json:"started,omitzero"`
+	Skipped bool `json:"skipped,omitzero"`
 	// RerunOf is the run whose request Signalbox made on this one's behalf.
 	RerunOf string `json:"rerunOf,omitzero"`
 }
@@ -78,6 +79,7 @@ func (s *Service) keep(ctx context.Context, req Request, answer Answer, rerunOf 
 			Request: req, Decision: answer.Decision, Code: answer.Code, Reason: answer.Reason,
 			First: cmp.Or(was.First, record.Now.Earliest), Time: record.Now.Earliest,
 			Epoch: answer.Epoch, Token: answer.Holder.Token, Started: was.Started || answer.Decision == Run, RerunOf: rerunOf,
+			Skipped: was.Skipped || answer.Decision == Skip && rerunOf == "",
 		}
 		tx := s.db.Begin(key)
 		record.Save(tx, record.Now.Deadline(keepRuns))

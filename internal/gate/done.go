@@ -34,9 +34,13 @@ func (s *Service) Done(ctx context.Context, by event.Actor, req Completion) (out
 		return left.Outcome, err
 	}
 
+	return s.doneIn(ctx, by, s.witness.Inspect, req)
+}
+
+func (s *Service) doneIn(ctx context.Context, by event.Actor, read func(context.Context, string) (*witness.Group, error), req Completion) (outcome lock.Outcome, err error) {
 	var g *witness.Group
 	err = s.db.RetryConflicts(ctx, func(int) (err error) {
-		if g, err = s.witness.Inspect(ctx, req.Group); err != nil {
+		if g, err = read(ctx, req.Group); err != nil {
 			return err
 		}
 		attempt, err := s.end(ctx, by, g, req)

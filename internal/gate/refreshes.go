@@ -7,7 +7,6 @@ import (
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
-	"github.com/signalbox-hq/signalbox/internal/fault"
 	"github.com/signalbox-hq/signalbox/internal/names"
 	"github.com/signalbox-hq/signalbox/lock"
 	"github.com/signalbox-hq/signalbox/orchestration"
@@ -32,11 +31,24 @@ func (r Refreshes) Primary(ctx context.Context, group string) (primary orchestra
 	return primary, err
 }
 
+// Epoch implements [orchestration.Gate].
+func (r Refreshes) Epoch(ctx context.Context, group string) (int64, error) {
+	g, err := r.witness.Stored(ctx, group)
+	if err != nil {
+		return 0, err
+	}
+	return g.Epoch(), nil
+}
+
 // Admit implements [orchestration.Gate]. The admission has the longest lease
 // there is, since orchestration itself follows the run.
 func (r Refreshes) Admit(ctx context.Context, run *orchestration.Run) (orchestration.Admission, error) {
+	group, err := r.witness.PresentName(ctx, run.Group)
+	if err != nil {
+		return orchestration.Refused, err
+	}
 	answer, err := r.decide(ctx, event.System, Request{
-		Group: run.Group, Region: run.Region, dataset: run.Datasets[0],
+		Group: group, Region: run.Region, dataset: run.Datasets[0],
 		Owner: run.ID, Pipeline: run.Job, TTLSeconds: names.MaxSeconds, Probe: true,
 	})
 	if err != nil || answer.Decision == Run && answer.Epoch == run.Epoch {
@@ -51,22 +63,24 @@ func (r Refreshes) Admit(ctx context.Context, run *orchestration.Run) (orchestra
 
 // End implements [orchestration.Gate].
 func (r Refreshes) End(ctx context.Context, run *orchestration.Run) (voided bool, err error) {
-	outcome, err := r.Done(ctx, event.System, Completion{Group: run.Group, Owner: run.ID})
-	if fault.ClassOf(err) == fault.NotFound {
-		return false, nil // the group is no longer configured
-	}
+	outcome, err := r.doneIn(ctx, event.System, r.witness.Stored, Completion{Group: run.Group, Owner: run.ID})
 	return outcome.Code == lock.CodeVoided, err
 }
 
 // TurnedAway returns what was said to an engine's run that was not admitted, or "".
-func (s *Service) TurnedAway(ctx context.Context, engineRun string) (string, error) {
+// If one request was told both to skip and to run, either answer may have gone to
+// a copy that was late, so nothing shows whether the run did its work: it is unsure.
+func (s *Service) TurnedAway(ctx context.Context, engineRun string) (why string, unsure bool, err error) {
 	all, err := s.rulingsOf(ctx, engineRun)
-	for _, ruling := range all {
-		if !ruling.Started && ruling.Decision == Skip {
-			return ruling.Reason, nil
+	for _, subject := range slices.Sorted(maps.Keys(all)) {
+		switch ruling := all[subject]; {
+		case !ruling.Started && ruling.Decision == Skip:
+			return ruling.Reason, false, nil
+		case ruling.Skipped:
+			why, unsure = "It was told both to skip and to run, so it may have done no work.", true
 		}
 	}
-	return "", err
+	return why, unsure, err
 }
 
 // Listener hears of an engine's run that a group has admitted.

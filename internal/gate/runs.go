@@ -60,7 +60,15 @@ func (s *Service) stateOf(ctx context.Context, g *witness.Group, record *witness
 		}
 		locks = locks.And(standing)
 	}
-	return judge(g, run, locks, record.Now), nil
+	state := judge(g, run, locks, record.Now)
+	if state == witness.Admitted && run.Dataset != "" && s.datasets != nil {
+		// A sender that had stalled can admit a refresh after its end, and nothing would end it again.
+		if going, err := s.datasets.IsGoing(ctx, run.Owner); err != nil || going {
+			return state, err
+		}
+		return witness.Ended, nil
+	}
+	return state, nil
 }
 
 // judge is the one place that says what has become of a run that was admitted or waiting.
@@ -96,7 +104,7 @@ func (s *Service) review(ctx context.Context, g *witness.Group, record *witness.
 		events = append(events, runEvent(event.GateVoided, event.System, run, voided(run).Reason))
 	case state == witness.TurnedAway:
 		events = append(events, runEvent(event.GateTurnedAway, event.System, run, "A failover ended the wait of "+names.Quote(run.Owner)+"."))
-	case state == witness.Ended && len(run.Locks) == 0:
+	case state == witness.Ended && len(run.Locks) == 0 && run.Dataset == "":
 		events = append(events, runEvent(event.GateExpired, event.System, run, "The admission of "+names.Quote(run.Owner)+" ended at "+names.Time(run.Until)+"."))
 	}
 	record.Value.State = state

@@ -76,10 +76,12 @@ func (p *pass) follow(ctx context.Context, l *Launch, status engine.Status) (Sta
 		}
 		return Running, run + " " + status.Detail
 	}
-	refusal, err := p.Gate.TurnedAway(ctx, l.RunID)
+	refusal, unsure, err := p.Gate.TurnedAway(ctx, l.RunID)
 	switch {
 	case err != nil:
 		return Failing, messageOf(err)
+	case unsure: // to repeat it unasked might write its data twice
+		status.Message = refusal
 	case refusal != "" || status.Declined:
 		*l = l.next(now.Add(min(whileAtRest<<min(l.Attempt, 5), slowAfter)))
 		return Running, run + " did no work, and is tried again at " + names.Time(l.NotBefore) + ": " + engine.Brief(cmp.Or(refusal, "it "+status.Detail))

@@ -17,7 +17,7 @@ const AtOnce = 16
 
 // DB reads and changes records in a [Store]. It is safe for concurrent use.
 type DB struct {
-	// Clock only tells moments apart within one tick of the store's own time.
+	// Clock may be minutes off, so it only measures spans and tells moments apart. See [DB.Time].
 	Clock func() time.Time
 	// Sleep waits between attempts.
 	Sleep func(context.Context, time.Duration) error
@@ -28,6 +28,8 @@ type DB struct {
 	turns    keylock.Set[Key]
 	instance string
 	commits  atomic.Int64
+	// behind is how far Clock was behind the store at the last read, at least.
+	behind   atomic.Int64
 	guarded  bool
 	standing atomic.Pointer[Standing]
 }
@@ -80,6 +82,16 @@ func (db *DB) Now(ctx context.Context) (Now, error) {
 	return now, err
 }
 
+// Time returns a moment that has certainly come, by the store's last answer and the time since. It makes no call.
+// It is the one to compare with what the store or another service has dated.
+func (db *DB) Time() time.Time { return db.Clock().Add(time.Duration(db.behind.Load())) }
+
+func (db *DB) noteTime(now Now, err error) {
+	if err == nil {
+		db.behind.Store(int64(now.Earliest.Sub(db.Clock())))
+	}
+}
+
 // Refine returns the likeliest moment within now: the instance's own time, if that is possible.
 func (db *DB) Refine(now Now) time.Time {
 	switch at := db.Clock().UTC(); {
@@ -95,6 +107,7 @@ func (db *DB) Refine(now Now) time.Time {
 func (db *DB) get(ctx context.Context, key Key) (row Row, now Now, err error) {
 	err = db.read(ctx, func() error {
 		row, now, err = db.store.Get(ctx, key)
+		db.noteTime(now, err)
 		return err
 	})
 	return row, now, err
@@ -103,6 +116,7 @@ func (db *DB) get(ctx context.Context, key Key) (row Row, now Now, err error) {
 func (db *DB) list(ctx context.Context, r Range) (rows []Row, now Now, err error) {
 	err = db.read(ctx, func() error {
 		rows, now, err = db.store.List(ctx, r)
+		db.noteTime(now, err)
 		return err
 	})
 	return rows, now, err

@@ -41,7 +41,7 @@ type page[T any] struct {
 // since returns a query for what has changed within the given time. Its window
 // ends well ahead, so that a clock that is behind hides nothing.
 func (f *Factory) since(within time.Duration, filters ...filter) query {
-	now := f.db.Clock().UTC().Truncate(time.Second)
+	now := f.db.Time().UTC().Truncate(time.Second)
 	return query{After: now.Add(-within), Before: now.Add(24 * time.Hour), Filters: filters}
 }
 

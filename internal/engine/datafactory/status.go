@@ -31,7 +31,7 @@ const (
 // run counts as ended only when it was listed as ended, or ended long ago,
 // before the live runs were listed; or if its pipeline can have no children.
 func (f *Factory) Status(ctx context.Context, runIDs []string) map[string]engine.Status {
-	look := &look{Factory: f, statuses: map[string]engine.Status{}, over: map[string]*run{}}
+	look := &look{Factory: f, began: f.db.Time(), statuses: map[string]engine.Status{}, over: map[string]*run{}}
 	var err error
 	if len(runIDs) > fewRuns {
 		err = look.many(ctx, runIDs)
@@ -49,6 +49,9 @@ func (f *Factory) Status(ctx context.Context, runIDs []string) map[string]engine
 // look is one inquiry about some runs.
 type look struct {
 	*Factory
+	// began is before any listing, however long they take.
+	began time.Time
+
 	mu       sync.Mutex
 	statuses map[string]engine.Status
 	// over holds the runs that have ended, but whose children may not have.
@@ -138,7 +141,7 @@ func (l *look) note(id string, r *run) {
 	}
 }
 
-func (l *look) age(r *run) time.Duration { return l.db.Clock().Sub(r.changed()) }
+func (l *look) age(r *run) time.Duration { return l.began.Sub(r.changed()) }
 
 func (l *look) oldestRecentEnd() (age time.Duration, recent bool) {
 	for _, r := range l.over {

@@ -115,7 +115,7 @@ func (c *Client) retryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
 		delay = time.Duration(seconds) * time.Second
 	} else if at, err := http.ParseTime(header); err == nil {
-		delay = at.Sub(c.db.Clock())
+		delay = at.Sub(c.db.Time())
 	}
 	return min(max(delay, time.Millisecond), longestRetryAfter)
 }
