@@ -1461,7 +1461,7 @@ components:
     InterruptedRun:
       type: object
       additionalProperties: false
-      required: [owner, was, pipeline, work, dataset, region, since, mayBeWriting, state, detail, rerunId]
+      required: [owner, was, pipeline, work, dataset, region, since, mayBeWriting, state, detail, rerunId, needsParameters]
       properties:
         owner: {type: string}
         was: {$ref: "#/components/schemas/RunState"}
@@ -1474,6 +1474,7 @@ components:
         state: {allOf: [{$ref: "#/components/schemas/StepState"}], description: "Its rerun's."}
         detail: {type: string}
         rerunId: {type: string, nullable: true}
+        needsParameters: {type: boolean, description: "A rerun needs parameters or defaults, since its own are unknown or secure."}
     SuspectWindow:
       type: object
       additionalProperties: false

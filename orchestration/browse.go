@@ -22,8 +22,6 @@ const (
 	ByUpdate Order = "updated"
 )
 
-var worstFirst = []State{Outdated, RefreshingOutdated, Refreshing, Normal}
-
 // Search selects datasets for a person to page through. A zero field selects all.
 type Search struct {
 	// Text is part of a name, in any letter case.
@@ -36,7 +34,7 @@ type Search struct {
 // Search returns a page of the datasets that match, and how many do.
 func (s *Service) Search(ctx context.Context, q Search) (page []Status, total int, err error) {
 	limit, err := store.Paging{Limit: q.Limit}.Size()
-	if err := fault.First(err, names.OneOf("state", q.State, worstFirst...), names.OneOf("sort", q.Order, ByName, ByState, ByUpdate)); err != nil {
+	if err := fault.First(err, names.OneOf("state", q.State, States()...), names.OneOf("sort", q.Order, ByName, ByState, ByUpdate)); err != nil {
 		return nil, 0, err
 	}
 	text := strings.ToLower(strings.TrimSpace(q.Text))
@@ -45,8 +43,9 @@ func (s *Service) Search(ctx context.Context, q Search) (page []Status, total in
 		found := slices.DeleteFunc(slices.Clone(named), func(d *dataset) bool { return q.State != "" && c.stateOf(d.node) != q.State })
 		switch q.Order {
 		case ByState:
+			states := States()
 			slices.SortStableFunc(found, func(a, b *dataset) int {
-				return cmp.Compare(slices.Index(worstFirst, c.stateOf(a.node)), slices.Index(worstFirst, c.stateOf(b.node)))
+				return cmp.Compare(slices.Index(states, c.stateOf(b.node)), slices.Index(states, c.stateOf(a.node)))
 			})
 		case ByUpdate:
 			slices.SortStableFunc(found, func(a, b *dataset) int { return b.record.Built.At.Compare(a.record.Built.At) })

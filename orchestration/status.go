@@ -23,6 +23,9 @@ const (
 	Outdated           State = "OUTDATED"
 )
 
+// States returns them all, healthiest first.
+func States() []State { return []State{Normal, Refreshing, RefreshingOutdated, Outdated} }
+
 // Status is a dataset as it stands, and why.
 type Status struct {
 	Name    string
@@ -80,7 +83,7 @@ type Filter struct {
 // List returns datasets in order of name, all as of one moment.
 func (s *Service) List(ctx context.Context, f Filter, p store.Paging) (page store.Page[Status], err error) {
 	limit, err := p.Size()
-	if err := fault.First(err, names.OneOf("state", f.State, Normal, Refreshing, RefreshingOutdated, Outdated)); err != nil {
+	if err := fault.First(err, names.OneOf("state", f.State, States()...)); err != nil {
 		return page, err
 	}
 	rest := s.graph.byName[s.graph.indexAfter(p.After):]

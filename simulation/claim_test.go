@@ -110,6 +110,8 @@ func (c *claim) ask(req gate.Request) gate.Decision {
 	if c.last = answer; answer.Decision == gate.Run {
 		if c.req.Region != "" {
 			c.group.checkAnswer("W2", sentIn, answer.Epoch, c.req.Region)
+			draining := c.group.drainingSince != 0 && c.group.drainingSince < sent.Sub(c.began)
+			c.require(!draining || c.admitted || c.parent != nil || c.actor.muddled, "W3", "%s was admitted during a drain", req.Owner)
 		}
 		c.take(answer, sent, req.Poll)
 	}

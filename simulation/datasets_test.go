@@ -74,7 +74,7 @@ func (s *datasets) runByHand(a *actor) {
 	d := a.pick(slices.DeleteFunc(slices.Clone(s.built), func(d *dataset) bool { return !d.InFactory })...)
 	d.byHand++
 	current := s.regions.add(s.group.current().Primary, standin.Run{Pipeline: d.Name})
-	if d.buildIn(a, current) && len(d.jobs) == 0 && s.Faults == (faults{}) && s.Failovers+s.Outages == 0 && s.Deployments == nil {
+	if d.buildIn(a, current) && len(d.jobs) == 0 && s.Faults == (faults{}) && current.claim.epoch == 1 && s.Outages == 0 && s.Deployments == nil {
 		s.counted = append(s.counted, current)
 	}
 }
@@ -179,7 +179,7 @@ func (d *dataset) auditRuns(p *instance) {
 	for _, run := range d.counted {
 		if run.pipeline == d.Name {
 			d.require(slices.ContainsFunc(history, func(past orchestration.Past) bool {
-				return past.ID == run.id && past.Outcome == orchestration.Succeeded
+				return past.ID == run.id && (past.Outcome == orchestration.Succeeded || run.claim.isVoid())
 			}), "O8", "%s did not count", run.id)
 		}
 	}

@@ -79,7 +79,7 @@ func (p *instance) deliver(ctx context.Context, d dice, e errand) error {
 		e.effect()
 		return nil
 	}
-	return errors.Join(errLost, p.wait(ctx, d.between(0, d.pick(p.Latency, patience))))
+	return errors.Join(errLost, p.wait(ctx, d, d.pick(p.Latency, patience)))
 }
 
 // mishap may crash or pause an instance, and returns once it can go on.

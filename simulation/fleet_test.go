@@ -65,6 +65,9 @@ func (f *fleet) start(name string, e *edition) *instance {
 		defer p.Unlock()
 		return p.roll(name).between(0, most)
 	}
+	db.Sleep = func(ctx context.Context, d time.Duration) error {
+		return store.Sleep(ctx, d+db.Jitter(time.Millisecond)) // a bubble fires timers of the same moment in no order
+	}
 	log := slog.New(slog.DiscardHandler)
 	p.app = app.New(e.config, db, connect.Secrets{Transport: transport{p}}, log)
 	// Drills change nothing unless they are asked to, and the bus has a timer of its own here.

@@ -1,6 +1,7 @@
 package simulation_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,10 +16,11 @@ var operator = event.Actor{Name: "operator"}
 
 // epoch is the group's record, from the moment at which its primary changed.
 type epoch struct {
-	ID      string `json:"id"`
-	Epoch   int64  `json:"epoch"`
-	Primary string `json:"primary"`
-	Forced  bool   `json:"forced"`
+	ID      string    `json:"id"`
+	Epoch   int64     `json:"epoch"`
+	Primary string    `json:"primary"`
+	Forced  bool      `json:"forced"`
+	Drain   *struct{} `json:"drain"`
 	began   time.Duration
 }
 
@@ -28,6 +30,8 @@ type group struct {
 	// epochs[i] has the number i+1.
 	epochs []epoch
 	asked  []witness.Failover
+	// drainingSince is zero unless a drain is under way.
+	drainingSince time.Duration
 }
 
 func (g *group) current() epoch {
@@ -39,6 +43,11 @@ func (g *group) current() epoch {
 
 func (g *group) stored(next epoch) {
 	last := g.current()
+	if next.Drain != nil {
+		g.drainingSince = cmp.Or(g.drainingSince, g.now())
+	} else if next.Epoch != 0 {
+		g.drainingSince = 0
+	}
 	if next.Epoch == 0 || next.Epoch == last.Epoch && next.Primary == last.Primary && next.ID == last.ID { // a later name, or a drain
 		return
 	}

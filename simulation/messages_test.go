@@ -115,7 +115,7 @@ func (h handler) handle(ctx context.Context, m *azservicebus.ReceivedMessage) er
 	defer h.Unlock()
 	f, d := h.messages.fateOf(m), h.roll(h.name, m.MessageID)
 	h.require(f.recorded == 0 || f.recorded >= h.claimed[m.MessageID], "B2", "%s is handled after it was recorded", m.MessageID)
-	err := h.wait(ctx, d.between(0, d.pick(time.Second, time.Second, 45*time.Second)))
+	err := h.wait(ctx, d, d.pick(time.Second, time.Second, 45*time.Second))
 	if h.mishap(d); err != nil || h.life.Err() != nil {
 		return errCrashed
 	}

@@ -117,7 +117,9 @@ func (s *scenario) addDatasets(d dice) *scenario {
 	inFactory := d.pick(0, 0.3)
 	if s.Failovers+s.Outages > 0 {
 		inFactory = 0.6
-	} else if s.Faults == (faults{}) && d.chance(0.3) {
+	} else if s.Faults == (faults{}) && d.chance(0.4) {
+		inFactory = 1 // so that runs by hand are seen to count
+	} else if s.Faults == (faults{}) && d.chance(0.6) {
 		s.Restless, s.Storm, s.JobsFail, inFactory = true, 2*time.Minute, 0, 0
 	}
 	for range 2 + d.IntN(3) {
@@ -136,7 +138,9 @@ func (s *scenario) hasFactories() bool {
 	return s.Runs > 0 || slices.ContainsFunc(s.Graph, func(n node) bool { return n.InFactory })
 }
 
-func (s *scenario) hasGroup() bool { return s.Leases+s.Failovers > 0 || s.Automatic || s.hasFactories() }
+func (s *scenario) hasGroup() bool {
+	return s.Leases+s.Failovers > 0 || s.Automatic || s.hasFactories()
+}
 
 const (
 	attempts   = 2

@@ -3,14 +3,14 @@
 package simulation_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"runtime"
 	"runtime/debug"
-	"slices"
+	"strings"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
@@ -19,10 +19,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+const usualSeeds = 600
+
 var (
-	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 400, "how many seeds to run")
-	tracing   = flag.Bool("story", false, "print all that happens")
+	firstSeed    = flag.Uint64("seed", 1, "the first seed")
+	seeds        = flag.Uint64("seeds", usualSeeds, "how many seeds to run")
+	mostFailures = flag.Int("failures", 10, "how many failed seeds to stop at")
+	replay       = flag.Uint64("replay", 0, "the seed whose story to tell")
 )
 
 // On one thread, and with no collector at work, goroutines that wake together run in the same order each time.
@@ -32,11 +35,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func simulate(t *testing.T, seed uint64) (w *world) {
-	var trace io.Writer
-	if *tracing {
-		trace = t.Output()
-	}
+func simulate(t *testing.T, seed uint64, trace io.Writer) (w *world) {
 	if seed%8 == 0 {
 		runtime.GC()
 	}
@@ -49,34 +48,51 @@ func simulate(t *testing.T, seed uint64) (w *world) {
 }
 
 func TestThePromisesHold(t *testing.T) {
-	const mostReported = 20
 	counts, failures := map[string]int{}, 0
-	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < mostReported; seed++ {
-		w := simulate(t, seed)
+	for seed := *firstSeed; seed < *firstSeed+*seeds && failures < *mostFailures; seed++ {
+		w := simulate(t, seed, nil)
 		if w.broken != nil {
 			failures++
-			t.Errorf("seed %d: %v", seed, w.broken)
+			t.Errorf("seed %d: %v\nTo see how: go test ./simulation -run Replay -v -replay %[1]d", seed, w.broken)
 		}
 		for name, n := range w.counts {
 			counts[name] += n
 		}
 	}
-	if t.Failed() {
-		t.Log("to replay one: go test ./simulation -run Promises -story -seeds 1 -seed N")
-	}
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Fprintf(t.Output(), "%s: %d; ", name, counts[name])
+	t.Log(counts)
+	if !t.Failed() && *seeds >= usualSeeds {
+		for name := range strings.SplitSeq("W1;W2;W3;W4;W5;L1;L2;L3;L4;L5;L6;L7;O1;O2, O3;O4;O5;O6;O7;O8;O9;O10;B1;B2;B3;"+
+			"crashes;pauses;throttles;refusals;lost requests;lost replies;late calls;lost answers;repeated requests;lost regions;deployments", ";") {
+			assert.Contains(t, counts, name, "no seed came to it")
+		}
 	}
 }
 
-func TestASeedReplays(t *testing.T) {
-	differ := 0
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		if simulate(t, seed).digest != simulate(t, seed).digest {
-			differ++
-			t.Log(seed)
+// Go picks at random among a select's cases and among timers of the same moment, and nothing can seed that.
+// Few seeds come to such a choice, and those have only a few stories.
+const tries = 50
+
+func TestReplay(t *testing.T) {
+	if *replay == 0 {
+		t.Skip("it tells the story of the seed that -replay names")
+	}
+	var story bytes.Buffer
+	var broken error
+	for try := 0; try < tries && broken == nil; try++ {
+		story.Reset()
+		broken = simulate(t, *replay, &story).broken
+	}
+	fmt.Fprint(t.Output(), &story)
+	require.NoError(t, broken)
+}
+
+func TestASeedMakesTheSameCallsAtTheSameTimes(t *testing.T) {
+	count, same := *seeds/4, 0
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
+		if first := simulate(t, seed, nil).digest; first == simulate(t, seed, nil).digest {
+			same++
 		}
 	}
-	assert.Zero(t, differ)
-	require.Zero(t, differ)
+	t.Logf("%d of %d", same, count)
+	assert.GreaterOrEqual(t, float64(same), 0.8*float64(count))
 }

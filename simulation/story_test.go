@@ -31,7 +31,7 @@ func (w *world) tell() {
 	w.setUp()
 	w.storm()
 	w.settle()
-	w.require(true, "seeds", "")
+	w.counts["seeds"]++
 
 	for i := range w.fleet.slots {
 		w.fleet.stop(i)

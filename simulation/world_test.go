@@ -20,9 +20,9 @@ type world struct {
 	began  time.Time
 	actors sync.WaitGroup
 	// busy counts the actors that must end before the world can be at rest.
-	busy  int
+	busy   int
 	faults faults
-	calm  bool
+	calm   bool
 
 	// repeats counts the rolls of each label at the moment rolledAt.
 	repeats  map[uint64]uint64
@@ -87,12 +87,14 @@ func (w *world) outside(do func()) {
 
 func (w *world) sleep(d time.Duration) { w.outside(func() { time.Sleep(d) }) }
 
-// wait is sleep that ends with ctx.
-func (w *world) wait(ctx context.Context, d time.Duration) error {
+// wait sleeps for up to most, unless ctx ends.
+func (w *world) wait(ctx context.Context, d dice, most time.Duration) error {
+	timer, delay := time.After(d.between(0, most)), d.between(0, time.Millisecond)
 	w.outside(func() {
 		select {
-		case <-time.After(d):
+		case <-timer:
 		case <-ctx.Done():
+			time.Sleep(delay) // a context wakes its children in no order
 		}
 	})
 	return ctx.Err()

@@ -40,14 +40,7 @@ func (h *Handler) Call(ctx context.Context, caller auth.Caller, method, path str
 		return nil, fault.New(fault.NotFound, "unknown_call", "there is no call %s", names.Quote(path))
 	}
 	if began := time.Now(); method == http.MethodPost { // a page's reads would drown the callers' own
-		defer func() {
-			status := http.StatusOK
-			if err != nil {
-				status = StatusOf(err)
-			}
-			h.server.timer(r)(status, time.Since(began))
-			h.server.log(ctx, r, caller, status, time.Since(began), reply, err)
-		}()
+		defer func() { h.server.accountantOf(r)(ctx, caller, began, StatusOf(err), reply, err) }()
 	}
 	if err := authorize(caller, r.role); err != nil {
 		return nil, err

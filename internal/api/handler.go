@@ -61,12 +61,14 @@ func (f typed[In, Out]) respond(ctx context.Context, c call) (any, error) {
 	if err := decodeRequest(c.request, &in); err != nil {
 		return nil, err
 	}
-	noteRun(ctx, &in)
+	if about, ok := any(&in).(aboutRun); ok {
+		trace.About(ctx, names.Shorten(about.run(), names.MaxName))
+	}
 	return f(ctx, c, in)
 }
 
 func (s *server) handler(route route) http.HandlerFunc {
-	record := s.timer(route)
+	account := s.accountantOf(route)
 	return func(w http.ResponseWriter, r *http.Request) {
 		r, began := trace.Begin(w, r), time.Now()
 		var reply any
@@ -74,9 +76,9 @@ func (s *server) handler(route route) http.HandlerFunc {
 		if err == nil {
 			reply, err = route.serve(caller, r)
 		}
-		status := http.StatusOK
+		status := StatusOf(err)
 		if err != nil {
-			reply, status = nil, StatusOf(err)
+			reply = nil
 			s.writeError(w, r, err)
 		} else {
 			if special, ok := reply.(announcer); ok {
@@ -84,9 +86,7 @@ func (s *server) handler(route route) http.HandlerFunc {
 			}
 			s.write(w, r, status, reply)
 		}
-		took := time.Since(began)
-		record(status, took)
-		s.log(r.Context(), route, caller, status, took, reply, err)
+		account(r.Context(), caller, began, status, reply, err)
 	}
 }
 
@@ -133,8 +133,13 @@ var statuses = map[fault.Class]int{
 	fault.Unavailable:     http.StatusServiceUnavailable,
 }
 
-// StatusOf returns the status that answers an error.
-func StatusOf(err error) int { return statuses[fault.ClassOf(err)] }
+// StatusOf returns the status that answers an error, or none.
+func StatusOf(err error) int {
+	if err == nil {
+		return http.StatusOK
+	}
+	return statuses[fault.ClassOf(err)]
+}
 
 func (s *server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	known := fault.Public(err)

@@ -104,7 +104,7 @@ func (s standing) datasets(ctx context.Context, set gauge) error {
 		return err
 	}
 	set("refreshes_running", "The refreshes that have not ended.", float64(summary.Runs))
-	for _, state := range []orchestration.State{orchestration.Normal, orchestration.Refreshing, orchestration.RefreshingOutdated, orchestration.Outdated} {
+	for _, state := range orchestration.States() {
 		set("datasets", "The datasets in this state.", float64(summary.Counts[state]), "state", string(state))
 	}
 	return nil

@@ -11,34 +11,27 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/auth"
 	"github.com/signalbox-hq/signalbox/internal/config"
 	"github.com/signalbox-hq/signalbox/internal/fault"
-	"github.com/signalbox-hq/signalbox/internal/names"
-	"github.com/signalbox-hq/signalbox/internal/trace"
 )
 
-// noteRun puts the run that a request names into its log lines.
-func noteRun(ctx context.Context, request any) {
-	var run string
-	switch r := request.(type) {
-	case *GateRequest:
-		run = r.Owner
-	case *DoneRequest:
-		run = r.Owner
-	case *AcquireRequest:
-		run = r.Owner
-	case *RenewRequest:
-		run = r.Owner
-	case *Proof:
-		run = r.Owner
-	case *SaveRequest:
-		run = r.Owner
-	case *CompleteRequest:
-		run = r.RunID
-	case *CancelRequest:
-		run = r.RunID
-	default:
-		return
+// aboutRun is a request that names a run, which goes into its log lines.
+type aboutRun interface{ run() string }
+
+func (r AcquireRequest) run() string  { return r.Owner }
+func (r DoneRequest) run() string     { return r.Owner }
+func (p Proof) run() string           { return p.Owner }
+func (r CompleteRequest) run() string { return r.RunID }
+func (r CancelRequest) run() string   { return r.RunID }
+
+// accountant times and logs one route's answers.
+type accountant func(ctx context.Context, caller auth.Caller, began time.Time, status int, reply any, err error)
+
+func (s *server) accountantOf(r route) accountant {
+	record := s.timer(r)
+	return func(ctx context.Context, caller auth.Caller, began time.Time, status int, reply any, err error) {
+		took := time.Since(began)
+		record(status, took)
+		s.log(ctx, r, caller, status, took, reply, err)
 	}
-	trace.About(ctx, names.Shorten(run, names.MaxName))
 }
 
 // level keeps the calls that come in their thousands out of the usual log. Those on locks are in the audit log.

@@ -22,6 +22,11 @@ type OrchestrationReply struct {
 	InCharge           bool               `json:"inCharge"`
 }
 
+// Total counts the datasets.
+func (r OrchestrationReply) Total() int {
+	return r.Normal + r.Refreshing + r.RefreshingOutdated + r.Outdated
+}
+
 func (s *server) orchestration(ctx context.Context, _ call, _ struct{}) (OrchestrationReply, error) {
 	all, err := s.Datasets.Summary(ctx)
 	return OrchestrationReply{

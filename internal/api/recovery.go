@@ -62,17 +62,18 @@ type StepItem struct {
 
 // InterruptedRun is one that a failover cut short or turned away. State and Detail are its rerun's.
 type InterruptedRun struct {
-	Owner        string           `json:"owner"`
-	Was          witness.RunState `json:"was"`
-	Pipeline     string           `json:"pipeline"`
-	Work         string           `json:"work"`
-	Dataset      string           `json:"dataset"`
-	Region       string           `json:"region"`
-	Since        time.Time        `json:"since"`
-	MayBeWriting bool             `json:"mayBeWriting"`
-	State        recovery.State   `json:"state"`
-	Detail       string           `json:"detail"`
-	RerunID      *string          `json:"rerunId"`
+	Owner           string           `json:"owner"`
+	Was             witness.RunState `json:"was"`
+	Pipeline        string           `json:"pipeline"`
+	Work            string           `json:"work"`
+	Dataset         string           `json:"dataset"`
+	Region          string           `json:"region"`
+	Since           time.Time        `json:"since"`
+	MayBeWriting    bool             `json:"mayBeWriting"`
+	State           recovery.State   `json:"state"`
+	Detail          string           `json:"detail"`
+	RerunID         *string          `json:"rerunId"`
+	NeedsParameters bool             `json:"needsParameters"`
 }
 
 // SuspectWindow is work whose data may be partial or written twice.
@@ -172,6 +173,6 @@ func stepOf(s recovery.Step) Step {
 func interruptedRun(r recovery.Run) InterruptedRun {
 	return InterruptedRun{
 		Owner: r.Owner, Was: r.Was, Pipeline: r.Pipeline, Work: r.Work, Dataset: r.Dataset, Region: r.Region, Since: r.Since,
-		MayBeWriting: r.MayBeWriting(), State: r.State, Detail: r.Detail, RerunID: orNull(r.Launch.RunID),
+		MayBeWriting: r.MayBeWriting(), State: r.State, Detail: r.Detail, RerunID: orNull(r.Launch.RunID), NeedsParameters: r.NeedsParameters,
 	}
 }

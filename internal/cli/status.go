@@ -65,7 +65,7 @@ func (c *cli) status(ctx context.Context) (err error) {
 		c.printTrouble(status.Checks, status.Recoveries)
 		c.printLocks(status.Locks, "No lock is in use.")
 		c.say("")
-		if o := status.Orchestration; o.Normal+o.Refreshing+o.RefreshingOutdated+o.Outdated > 0 {
+		if o := status.Orchestration; o.Total() > 0 {
 			c.printSummary(o)
 			c.say("")
 		}

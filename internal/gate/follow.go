@@ -40,7 +40,7 @@ func (s *Service) Follow(ctx context.Context) error {
 			byEngine[e.ID] = slices.Clip(byEngine[e.ID]) // one with no followers may have reruns
 		}
 	}
-	ids := slices.Collect(maps.Keys(byEngine))
+	ids := slices.Sorted(maps.Keys(byEngine))
 	errs := make([]error, len(ids))
 	var wg sync.WaitGroup
 	for i, id := range ids {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -117,7 +118,7 @@ func (p *pass) captureMissing(ctx context.Context) error {
 			return err
 		})
 	}
-	for batch := range slices.Chunk(slices.Collect(maps.Values(stale)), store.MaxWrites/2-1) {
+	for batch := range slices.Chunk(slices.SortedFunc(maps.Values(stale), byKey), store.MaxWrites/2-1) {
 		tx := p.DB.Begin(batch[0].Key)
 		for _, record := range batch {
 			record.Delete(tx)
@@ -126,3 +127,5 @@ func (p *pass) captureMissing(ctx context.Context) error {
 	}
 	return work.Wait()
 }
+
+func byKey(a, b store.Record[engine.Origin]) int { return strings.Compare(a.Key.Row, b.Key.Row) }

@@ -31,9 +31,10 @@ func (p *pass) run(ctx context.Context) error {
 	working, cancel := context.WithTimeout(ctx, passBudget)
 	var renewing sync.WaitGroup
 	name, holder := p.step.Name(), p.step.Holder
+	every := lease/3 - p.DB.Jitter(lease/12) // steps that were claimed together would all write the plan at once
 	renewing.Go(func() {
 		defer cancel()
-		for store.Sleep(working, lease/3) == nil && p.renew(working, name, holder) == nil {
+		for store.Sleep(working, every) == nil && p.renew(working, name, holder) == nil {
 			continue
 		}
 	})

@@ -3,6 +3,7 @@ package recovery
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -63,8 +64,9 @@ func (p *pass) rerunAll(ctx context.Context) error {
 	items := make([]Item, len(runs))
 	var work errgroup.Group
 	work.SetLimit(store.AtOnce)
-	for _, queue := range p.queues(runs) {
-		work.Go(func() error { return r.advanceInTurn(ctx, runs, items, queue) })
+	queues := p.queues(runs)
+	for _, key := range slices.Sorted(maps.Keys(queues)) {
+		work.Go(func() error { return r.advanceInTurn(ctx, runs, items, queues[key]) })
 	}
 	err = work.Wait()
 	p.step.State, p.step.Detail = summarise(items, "No interrupted run is left to run again.")
@@ -140,7 +142,7 @@ func (r reruns) advance(ctx context.Context, was Run, itsTurn bool) (_ Run, err 
 		return run, nil
 	}
 	return r.changeRun(ctx, r.stored, run.Owner, func(stored *Run) {
-		stored.Launch = run.Launch
+		stored.Launch, stored.NeedsParameters = run.Launch, run.NeedsParameters
 		if stored.State != Dismissed {
 			stored.State, stored.Detail = run.State, run.Detail
 		}
@@ -190,6 +192,7 @@ func (r reruns) rerun(ctx context.Context, run *Run, itsTurn bool) (State, strin
 		return "", "", err
 	}
 	job, state, why := c.decide()
+	run.NeedsParameters = c.needsParameters()
 	switch {
 	case state != Done && run.Launch.Failed > 0 && run.Order == nil:
 		return run.State, run.Detail, nil // it still says how its rerun failed

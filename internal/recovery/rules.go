@@ -119,6 +119,10 @@ func (c rerunCase) needsAPerson() (State, string) {
 	return "", ""
 }
 
+func (c rerunCase) needsParameters() bool {
+	return c.target != nil && (len(c.origin.Masked) > 0 || c.origin.Pipeline == "" && c.target.Type != engine.SQLAgent)
+}
+
 func (c rerunCase) launch() (job engine.Launch, impossible string) {
 	job = engine.Launch{Key: "rerun-" + engine.Digest(c.Owner)[:32], Job: c.job(), Shown: c.origin.Parameters}
 	if c.Order != nil {
@@ -127,9 +131,10 @@ func (c rerunCase) launch() (job engine.Launch, impossible string) {
 	switch {
 	case c.target == nil || job.Job == "":
 		return job, "Signalbox knows no job for it; run it again yourself, and dismiss it"
-	case len(c.origin.Masked) > 0 && job.Parameters == nil:
+	case !c.needsParameters() || job.Parameters != nil:
+	case len(c.origin.Masked) > 0:
 		return job, "its parameter " + names.Quote(c.origin.Masked[0]) + " is secure, so it needs --defaults, or to be started by hand and dismissed"
-	case c.origin.Pipeline == "" && c.target.Type != engine.SQLAgent && job.Parameters == nil:
+	default:
 		return job, "its parameters are not known, so it needs --parameter or --defaults"
 	}
 	if err := c.target.CheckJob(job.Job, job.Parameters); err != nil {

@@ -51,6 +51,8 @@ type Run struct {
 	State  State  `json:"state"`
 	Detail string `json:"detail,omitzero"`
 	Launch Launch `json:"launch,omitzero"`
+	// NeedsParameters means that an order must give them, or ask for the defaults.
+	NeedsParameters bool `json:"needsParameters,omitzero"`
 	// Order is an operator's word to run it again, until that has been done.
 	Order *Order `json:"order,omitzero"`
 }

@@ -30,7 +30,7 @@ func (p datasetsPage) With(pairs ...string) string {
 func datasets(v *visit) {
 	p := datasetsPage{
 		Summary: v.get[api.OrchestrationReply]("/orchestration"), Text: v.param("text"), State: strings.ToUpper(v.param("state")), Sort: v.param("sort"), Focus: v.param("focus"),
-		States: []orchestration.State{orchestration.Normal, orchestration.Refreshing, orchestration.RefreshingOutdated, orchestration.Outdated},
+		States: orchestration.States(),
 	}
 	p.SearchReply = v.get[api.SearchReply]("/datasets/search", "text", p.Text, "state", p.State, "sort", p.Sort, "page", v.param("page"))
 	p.Number, _ = strconv.Atoi(cmp.Or(v.param("page"), "1")) // the call has checked it
@@ -41,7 +41,7 @@ func datasets(v *visit) {
 	if p.Number < p.Pages {
 		p.Next = p.With("page", strconv.Itoa(p.Number+1))
 	}
-	if s := p.Summary; p.Focus == "" && len(p.Datasets) > 0 && s.Normal+s.Refreshing+s.RefreshingOutdated+s.Outdated > orchestration.MostNeighbours {
+	if p.Focus == "" && len(p.Datasets) > 0 && p.Summary.Total() > orchestration.MostNeighbours {
 		p.Focus = p.Datasets[0].Name
 	}
 	p.Graph = draw(v.get[api.GraphReply]("/datasets/graph", "dataset", p.Focus).Nodes, p.Focus)

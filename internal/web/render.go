@@ -15,7 +15,7 @@ import (
 
 // templates are parsed on first use, so that a cold start for a pipeline does not pay for them.
 var templates = sync.OnceValue(func() map[string]*template.Template {
-	helpers := template.FuncMap{"link": link, "action": action, "status": statusOf, "moment": momentOf, "shorten": names.Shorten, "form": formOf, "contains": strings.Contains}
+	helpers := template.FuncMap{"link": link, "action": action, "status": statusOf, "moment": momentOf, "shorten": names.Shorten, "form": formOf}
 	shared := template.Must(template.New("").Funcs(helpers).ParseFS(files, "templates/_*.html"))
 	pages, all := map[string]*template.Template{}, must(fs.Glob(files, "templates/[a-z]*.html"))
 	for _, file := range all {

@@ -2,6 +2,7 @@ package datafactory
 
 import (
 	"context"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -154,7 +155,8 @@ func (l *look) oldestRecentEnd() (age time.Duration, recent bool) {
 
 func (l *look) conclude(ctx context.Context, listedAsEnded map[string]*run, family *family) {
 	childless := map[string]bool{}
-	for id, r := range l.over {
+	for _, id := range slices.Sorted(maps.Keys(l.over)) {
+		r := l.over[id]
 		unsettled := listedAsEnded[keyOf(id)] == nil && l.age(r) < queryLag
 		if _, asked := childless[r.Pipeline]; unsettled && !asked {
 			childless[r.Pipeline] = l.isChildless(ctx, r.Pipeline)
