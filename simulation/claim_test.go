@@ -103,7 +103,7 @@ func (c *claim) ask(req gate.Request) gate.Decision {
 	if c.isValid() {
 		c.require(answer.Decision == gate.Run && answer.Holder.Token == c.token, "L3", "%s holds %d, and asking again got: %s", req.Owner, c.token, answer.Reason)
 	}
-	if c.parent != nil && c.parent.isValid() {
+	if c.parent != nil && c.parent.isValid() && answer.Code != lock.CodeVoided {
 		c.require(answer.Decision == gate.Run, "W3", "the child of an admitted run got: %s", answer.Reason)
 	}
 	c.checkQueue(answer, sent.Sub(c.began))

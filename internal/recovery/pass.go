@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/event"
@@ -27,15 +28,24 @@ type pass struct {
 	writes []func(*plan, *store.Tx)
 }
 
-func (p *pass) run(ctx context.Context) error {
+// run does a step whose lease was asked for at claimed.
+func (p *pass) run(ctx context.Context, claimed time.Time) error {
 	working, cancel := context.WithTimeout(ctx, passBudget)
+	// An instance that has stalled must not go on to switch a trigger once a later plan may have.
+	const trusted = lease - time.Second
+	lapse := time.AfterFunc(trusted-time.Since(claimed), cancel)
+	defer lapse.Stop()
 	var renewing sync.WaitGroup
 	name, holder := p.step.Name(), p.step.Holder
 	every := lease/3 - p.DB.Jitter(lease/12) // steps that were claimed together would all write the plan at once
 	renewing.Go(func() {
 		defer cancel()
-		for store.Sleep(working, every) == nil && p.renew(working, name, holder) == nil {
-			continue
+		for store.Sleep(working, every) == nil {
+			asked := time.Now()
+			if p.renew(working, name, holder) != nil {
+				return
+			}
+			lapse.Reset(trusted - time.Since(asked))
 		}
 	})
 	err := p.do(working)

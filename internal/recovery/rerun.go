@@ -206,7 +206,11 @@ func (r reruns) rerun(ctx context.Context, run *Run, itsTurn bool) (State, strin
 		return Pending, "it follows an earlier run of lock " + names.Quote(run.Locks[0]), nil
 	}
 	// The intent comes first: after another failover, it says that a rerun may be going elsewhere.
-	stored, err := r.changeRun(ctx, r.stored, run.Owner, func(stored *Run) { stored.Launch.Engine = c.target.ID })
+	stored, err := r.changeRun(ctx, r.stored, run.Owner, func(stored *Run) {
+		if stored.Launch.Engine != c.target.ID { // a stranded rerun's id means nothing there
+			stored.Launch.Engine, stored.Launch.RunID = c.target.ID, ""
+		}
+	})
 	if err != nil || stored.State == Dismissed {
 		return Dismissed, "", err
 	}

@@ -66,6 +66,7 @@ func (s *Service) planner(g *group) crew.Plan {
 			return 0, err
 		}
 		var claimed []Step
+		asked := time.Now()
 		current, err := s.update(ctx, g, stored, func(p *plan, _ *store.Tx, now store.Now) (changed bool, _ error) {
 			claimed, pause = p.claim(uuid.New().String(), now)
 			return len(claimed) > 0, nil
@@ -78,7 +79,7 @@ func (s *Service) planner(g *group) crew.Plan {
 		for _, step := range claimed {
 			step.Items = slices.Clone(step.Items)
 			tasks.Go(func() error {
-				return (&pass{Service: s, group: g, stored: stored, plan: current, step: step}).run(ctx)
+				return (&pass{Service: s, group: g, stored: stored, plan: current, step: step}).run(ctx, asked)
 			})
 		}
 		return min(pause, idlePause), nil
