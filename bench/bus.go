@@ -141,7 +141,7 @@ func (b *bench) relaying() error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\n| Through `serve` | Relayed a second | `POST /bus/send` | `signalbox bus send` | `GET /bus` |\n|---|---|---|---|---|\n")
+	fmt.Printf("\n| Through `serve` | Relayed a second |\n|---|---|\n")
 	for _, mode := range []bus.Mode{bus.ActivePassive, bus.ActiveActive} {
 		err = errors.Join(err,
 			b.withBus(mode, func(n namespaces) error { return b.relay(fmt.Sprint(mode, ", embedded"), mode, n, 10_000, nil) }),
@@ -165,7 +165,7 @@ func (b *bench) relay(title string, mode bus.Mode, n namespaces, count int64, en
 		return err
 	}
 	began := time.Now()
-	s, err := b.serveText(fmt.Sprintf(`buses: {sales: {mode: %s, queues: [orders, invoices], relays: {app: {queue: orders, url: %q}},
+	_, err := b.serveText(fmt.Sprintf(`buses: {sales: {mode: %s, queues: [orders, invoices], relays: {app: {queue: orders, url: %q}},
   namespaces: [{name: east, connectionStringEnv: EAST}, {name: west, connectionStringEnv: WEST}]}}`, mode, hook.URL),
 		append(env, "EAST="+n.east.ConnectionString(), "WEST="+n.west.ConnectionString()))
 	if err != nil {
@@ -173,18 +173,6 @@ func (b *bench) relay(title string, mode bus.Mode, n namespaces, count int64, en
 	}
 	defer b.servers[len(b.servers)-1].Stop()
 	<-done
-	fmt.Printf("| %s | %.0f |", title, float64(count)/time.Since(began).Seconds())
-	for _, do := range []func(subject, int) error{
-		func(s subject, _ int) error { return s.post("/bus/send", `{"to":"invoices","body":{}}`, `"copies"`) },
-		func(s subject, _ int) error { return s.cli("bus", "send", "invoices", "{}") },
-		func(s subject, _ int) error { return s.get("/bus") },
-	} {
-		took, err := b.time(s, timedCall{do: do})
-		if err != nil {
-			return err
-		}
-		fmt.Printf(" %s |", brief(took))
-	}
-	fmt.Println()
+	fmt.Printf("| %s | %.0f |\n", title, float64(count)/time.Since(began).Seconds())
 	return nil
 }

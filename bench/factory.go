@@ -86,11 +86,11 @@ func (b *bench) timeFollowed(env []string, live int, rows []string) error {
 	defer b.servers[len(b.servers)-1].Stop()
 	for i, call := range followedCalls {
 		var calls []float64
-		took, err := b.time(f.subject, timedCall{do: func(_ subject, n int) error {
+		took, err := b.time(func(n int) error {
 			before := len(azure.Calls())
 			defer func() { calls = append(calls, float64(len(azure.Calls())-before)) }()
 			return call.do(f, n)
-		}})
+		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", call.title, err)
 		}

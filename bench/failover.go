@@ -139,7 +139,7 @@ func (b *bench) probeMany(env []string) (figures []time.Duration, err error) {
 		}
 		figures = append(figures, time.Since(began))
 	}
-	page, err1 := b.time(s, timedCall{do: func(s subject, _ int) error { return s.get("/checks") }})
-	all, err2 := b.time(s, timedCall{do: func(s subject, _ int) error { return s.cli("health") }})
+	page, err1 := b.time(func(int) error { return s.get("/checks") })
+	all, err2 := b.time(func(int) error { return s.cli("health") })
 	return append(figures, page, all), errors.Join(err1, err2)
 }

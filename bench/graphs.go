@@ -48,26 +48,12 @@ var shapes = []shape{
 	{title: "Azurite, chain of 5,000", size: 5000, sourcesOf: func(i int) []int { return []int{i - 1} }, onAzurite: true},
 }
 
-var graphCalls = []timedCall{
-	{"`GET /orchestration`", func(s subject, _ int) error { return s.get("/orchestration") }},
-	{"`GET /datasets`, a page", func(s subject, _ int) error { return s.get("/datasets") }},
-	{"`GET /datasets/explain`", func(s subject, _ int) error { return s.get("/datasets/explain?dataset=d4999") }},
-	{"`POST /datasets/changed`, staling all", func(s subject, _ int) error {
-		return s.post("/datasets/changed", `{"dataset":"d0"}`, `"changed":true`)
-	}},
-	{"`signalbox dataset runs`", func(s subject, _ int) error { return s.cli("dataset", "runs", "d4999") }},
-	{"`signalbox dataset`, every one", func(s subject, _ int) error { return s.cli("dataset") }},
-}
-
 func (b *bench) graphs() (missed error) {
 	azurite, err := b.keep(testenv.StartAzurite())
 	if err != nil {
 		return err
 	}
 	titles := []string{"Start the server", "Full refresh", "Memory, at most", "Slowest change meanwhile", "A cold server's first answer"}
-	for _, call := range graphCalls {
-		titles = append(titles, call.title)
-	}
 	header, rows := "| Datasets |", titles
 	for i, graph := range shapes {
 		var env []string
@@ -131,13 +117,6 @@ func (b *bench) timeGraph(graph shape, env []string) (cells []string, missed err
 		return nil, err
 	}
 	cells = []string{brief(started), brief(refresh.took), fmt.Sprintf("%d MB", refresh.memory/1e6), brief(refresh.slowestChange), brief(time.Since(start))}
-	for _, call := range graphCalls {
-		took, err := b.time(cold, call)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", call.title, err)
-		}
-		cells = append(cells, brief(took))
-	}
 	return cells, missed
 }
 
@@ -170,7 +149,7 @@ func refreshAll(first, second subject, server *testenv.Server, size int) (r full
 		asked := time.Now()
 		if err = second.post("/datasets/changed", `{"dataset":"aside"}`, `"changed":true`); err == nil {
 			r.slowestChange = max(r.slowestChange, time.Since(asked))
-			reply, err = send(http.MethodGet, first.url+"/orchestration", "", "automatic")
+			reply, err = sendAs(first.key, http.MethodGet, first.url+"/orchestration", "", "automatic")
 		}
 	}
 	r.took = time.Since(start)

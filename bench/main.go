@@ -35,7 +35,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "measurements of each figure; the median is reported")
 	flag.DurationVar(&b.duration, "duration", 4*time.Second, "length of each measurement")
 	parent := flag.String("dir", testenv.Root(), "a folder on the disk to measure (not a RAM disk, which makes syncing free)")
-	only := flag.String("only", "", "run one part: peers, bursts, sizes, factory, hop, graphs, pages, failover, bus, start or cost")
+	only := flag.String("only", "", "run one part: peers, bursts, calls, factory, hop, graphs, failover, bus, start or cost")
 	flag.Parse()
 	if err := b.run(*parent, *only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -61,11 +61,10 @@ func (b *bench) run(parent, only string) (err error) {
 	}{
 		{"peers", b.peers},
 		{"bursts", b.bursts},
-		{"sizes", b.sizes},
+		{"calls", b.calls},
 		{"factory", b.factory},
 		{"hop", b.hop},
 		{"graphs", b.graphs},
-		{"pages", b.pages},
 		{"failover", b.failover},
 		{"bus", b.bus},
 		{"start", b.start},

@@ -73,7 +73,7 @@ func (b *bench) moveTriggers(env []string) ([]time.Duration, error) {
 		return nil, err
 	}
 	took, err1 := p.failOver(false, func(r api.RecoveryReply) bool { return r.State == recovery.Complete })
-	read, err2 := b.time(p.subject, timedCall{do: func(s subject, _ int) error { return s.get("/recovery/sales") }})
+	read, err2 := b.time(func(int) error { return p.get("/recovery/sales") })
 	return []time.Duration{took, read}, errors.Join(err1, err2)
 }
 
@@ -91,6 +91,6 @@ func (b *bench) rerunMany(env []string) ([]time.Duration, error) {
 		time.Sleep(5 * askEvery)
 		return len(p.factories[1].Runs("Load")) == moved
 	})
-	read, err2 := b.time(p.subject, timedCall{do: func(s subject, _ int) error { return s.cli("recovery", "sales") }})
+	read, err2 := b.time(func(int) error { return p.cli("recovery", "sales") })
 	return []time.Duration{took, read}, errors.Join(err1, err2)
 }

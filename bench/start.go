@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,7 +65,9 @@ func (b *bench) start() (missed error) {
 	if err != nil {
 		return err
 	}
-	const factory = "http://127.0.0.1:1/subscriptions/s/resourceGroups/g/providers/Microsoft.DataFactory/factories/"
+	nowhere := httptest.NewServer(http.NotFoundHandler())
+	defer nowhere.Close()
+	factory := nowhere.URL + "/subscriptions/s/resourceGroups/g/providers/Microsoft.DataFactory/factories/"
 	fmt.Printf("\n| Datasets | To the first witness answer (median of %d) | Worst | Resident |\n|---|---|---|---|\n", b.rounds)
 	for _, datasets := range []int{1, 100, 1000, 10_000} {
 		_, root, err := b.deploy(usualConfig(factory+"east", factory+"central", datasets))
