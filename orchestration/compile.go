@@ -41,18 +41,10 @@ func compile(config Config, path fault.Path, places Places, problems *fault.Prob
 		c.check(name)
 		c.add(name)
 	}
-	whole := sha256.New()
 	for _, n := range c.nodes {
 		c.link(n)
 		c.finish(n)
-		if n.job != nil {
-			fmt.Fprintf(whole, "%s %v %s %t;", n.job.definition, n.job.policy, n.job.lane.title, n.job.rerunSafe)
-		}
-		for _, d := range n.datasets {
-			fmt.Fprintf(whole, "%q %v %d;", d.name, config[d.name].Sources, d.freshness)
-		}
 	}
-	c.fingerprint = hex.EncodeToString(whole.Sum(nil)[:12])
 	if cycle := c.rank(); cycle != nil {
 		problems.Add(path.At(cycle[0], "sources"), "these datasets form a cycle, each a source of the next: %s; remove one link, or make it passive", strings.Join(cycle, " -> "))
 	}
@@ -196,14 +188,36 @@ func (c *compiler) finish(n *node) {
 	}
 	j.fillDefaults()
 
+	c.byJob[names.Fold(j.name)] = append(c.byJob[names.Fold(j.name)], n)
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// sign gives each job, and the graph, the fingerprint that is stored for it. Validation has no use for them.
+func (g *graph) sign(config Config) {
+	whole := sha256.New()
+	for _, first := range g.byName {
+		n := first.node
+		if first != n.datasets[0] {
+			continue
+		}
+		if n.job != nil {
+			n.sign()
+			fmt.Fprintf(whole, "%s %v %s %t;", n.job.definition, n.job.policy, n.job.lane.title, n.job.rerunSafe)
+		}
+		for _, d := range n.datasets {
+			fmt.Fprintf(whole, "%q %v %d;", d.name, config[d.name].Sources, d.freshness)
+		}
+	}
+	g.fingerprint = hex.EncodeToString(whole.Sum(nil)[:12])
+}
+
+func (n *node) sign() {
 	inputs := make([]string, len(n.sources))
 	for i, e := range n.sources {
 		inputs[i] = e.Name
 	}
 	slices.Sort(inputs)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q", j.definition, inputs))
-	j.definition, j.identity = hex.EncodeToString(sum[:8]), ""
-	c.byJob[names.Fold(j.name)] = append(c.byJob[names.Fold(j.name)], n)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q", n.job.definition, inputs))
+	n.job.definition, n.job.identity = hex.EncodeToString(sum[:8]), ""
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

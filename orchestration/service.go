@@ -83,6 +83,7 @@ type Service struct {
 // New returns a service for a configuration that has been validated.
 func New(db *store.DB, config Config, opts Options) *Service {
 	g := compile(config, nil, opts.Places, new(fault.Problems))
+	g.sign(config)
 	return &Service{
 		db: db, engines: opts.Engines, groups: opts.Gate, maxRuns: cmp.Or(opts.MaxRuns, defaultMaxRuns), keep: opts.Keep, log: opts.Log,
 		graph: g, state: replica.New(db, replicaName, replicaFormat, g), memory: newMemory(), wake: crew.NewBell(),

@@ -15,6 +15,7 @@ var bugs = []bug{
 	{"a failover voids no grant", "lock/settle.go", "return s.Epoch < e[s.GroupID]", "return s.Epoch+1 < e[s.GroupID]"},
 	{"a run is repeated while it may be writing", "internal/recovery/rules.go", "case c.safe:", "case c.safe || c.Started:"},
 	{"a cancel leaves the children", "internal/engine/datafactory/factory.go", "if target.ended() {", "if target.ended() && false {"},
+	{"a step outlives its lease", "internal/recovery/pass.go", "const trusted = lease - time.Second", "const trusted = time.Hour"},
 	{"the old primary keeps its triggers", "internal/recovery/transition.go", "r.Name != to.Name, StopTriggers", "r.Name != to.Name && !m.Forced, StopTriggers"},
 
 	{"a record is overwritten whoever wrote it last", "internal/store/record.go", "Expect: r.version, Value: value}", "Expect: map[bool]Version{true: Present}[r.Exists()], Value: value}"},
@@ -36,6 +37,7 @@ var bugs = []bug{
 	{"an unconfirmed start is sent again at once", "internal/engine/ledger/ledger.go", "case !record.Now.Reached(earlier.SentAt.Add(SendWithin + l.Lag)):", "case false:"},
 	{"a start that timed out counts as unsent", "orchestration/send.go", "case outcome == engine.Unsent && run.Sends == 1:", "case run.Sends == 1:"},
 	{"a run that was turned away has succeeded", "orchestration/watch.go", "} else if refusal != \"\" {", "} else if refusal == \"never\" {"},
+	{"a late copy of a gate call hides a skip", "internal/gate/refreshes.go", "case ruling.Skipped:", "case false:"},
 	{"a job gets one attempt too many", "orchestration/launch.go", "run.Attempt < j.retry.Attempts", "run.Attempt <= j.retry.Attempts"},
 	{"an unchanged version wakes its readers", "orchestration/change.go", "changed = version == \"\" || version != d.record.Reported", "changed = true"},
 	{"an old configuration takes over at once", "orchestration/takeover.go", "|| c.service.db.IsExclusive())", "|| true)"},

@@ -75,7 +75,12 @@ func (d *dataset) dispatched(id string, lives func() bool) *job {
 func (d *dataset) work(a *actor, edition int, mayKeep bool, lives func() bool) (version int, succeeded bool) {
 	d.started++
 	turn, inputs := d.started, d.read()
-	if a.pause(0, a.pick(time.Second, 12*time.Second)); !lives() {
+	if d.Restless {
+		a.pause(4*time.Second, 6*time.Second) // so that a change comes during every run
+	} else {
+		a.pause(0, a.pick(time.Second, 12*time.Second))
+	}
+	if !lives() {
 		return 0, false
 	}
 	if !d.calm && a.chance(d.JobsFail) {

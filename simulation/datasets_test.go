@@ -61,7 +61,7 @@ func (s *datasets) change(a *actor) {
 
 func (s *datasets) neverRest(a *actor) {
 	source := s.sources[0]
-	for ; !s.calm; a.pause(2*time.Second, 5*time.Second) {
+	for ; !s.calm; a.pause(time.Second, 3*time.Second) {
 		source.change(a)
 	}
 	for _, d := range s.built {

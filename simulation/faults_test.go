@@ -3,6 +3,7 @@ package simulation_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 )
 
@@ -38,6 +39,9 @@ type errand struct {
 // send makes a call, under the world's mutex. Only errRefused and errThrottled say that it had no effect.
 func (p *instance) send(ctx context.Context, e errand) error {
 	d := p.roll(p.name, e.verb, e.object)
+	if strings.Contains(e.object, "/triggers/") && p.suffers(d, 20*p.faults.Pause, "pauses") { // few calls are these, and they take no condition
+		p.pausedUntil = max(p.pausedUntil, p.now()+d.between(0, latest/3))
+	}
 	if p.mishap(d); p.life.Err() != nil {
 		return errCrashed
 	}

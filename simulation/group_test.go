@@ -64,6 +64,11 @@ func (g *group) stored(next epoch) {
 	for _, c := range g.locks.claims {
 		c.checkDrained()
 	}
+	g.spawn("failover in mid-plan", func(a *actor) {
+		if g.Failovers > 1 && !g.calm && a.chance(0.3) {
+			g.failoverWithin(a, 15*time.Second)
+		}
+	})
 	g.spawn("outage in mid-plan", func(a *actor) {
 		if g.Outages > 0 && a.chance(0.5) {
 			a.pause(0, 12*time.Second)
@@ -82,8 +87,10 @@ func (g *group) pickRegion(a *actor) string {
 	return a.pick(g.current().Primary, g.current().Primary, a.pick(regionNames...))
 }
 
-func (g *group) failover(a *actor) {
-	a.pause(0, g.Storm)
+func (g *group) failover(a *actor) { g.failoverWithin(a, g.Storm) }
+
+func (g *group) failoverWithin(a *actor, d time.Duration) {
+	a.pause(0, d)
 	sentIn := g.current().Epoch
 	seen, err := a.insist("read the witness", func(ctx context.Context, p *instance) (*witness.Group, error) {
 		return p.app.Witness.Group(ctx, p.edition.group)

@@ -120,7 +120,7 @@ func (s *scenario) addDatasets(d dice) *scenario {
 	} else if s.Faults == (faults{}) && d.chance(0.4) {
 		inFactory = 1 // so that runs by hand are seen to count
 	} else if s.Faults == (faults{}) && d.chance(0.6) {
-		s.Restless, s.Storm, s.JobsFail, inFactory = true, 2*time.Minute, 0, 0
+		s.Restless, s.Storm, s.JobsFail, inFactory = true, time.Minute, 0, 0
 	}
 	for range 2 + d.IntN(3) {
 		n := node{Name: fmt.Sprint("d", len(s.Graph)), InFactory: d.chance(inFactory), RerunSafe: d.chance(0.3)}

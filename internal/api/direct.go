@@ -53,5 +53,5 @@ func (h *Handler) Call(ctx context.Context, caller auth.Caller, method, path str
 		}
 		request.URL.RawQuery, request.Body = "", io.NopCloser(bytes.NewReader(body))
 	}
-	return r.serve(caller, request.WithContext(context.WithValue(ctx, chi.RouteCtxKey, found)))
+	return r.serve(ctx, caller, request.WithContext(context.WithValue(ctx, chi.RouteCtxKey, found)))
 }

@@ -70,11 +70,11 @@ func (f typed[In, Out]) respond(ctx context.Context, c call) (any, error) {
 func (s *server) handler(route route) http.HandlerFunc {
 	account := s.accountantOf(route)
 	return func(w http.ResponseWriter, r *http.Request) {
-		r, began := trace.Begin(w, r), time.Now()
+		ctx, began := trace.Begin(w, r), time.Now()
 		var reply any
 		caller, err := s.letIn(r, route.role)
 		if err == nil {
-			reply, err = route.serve(caller, r)
+			reply, err = route.serve(ctx, caller, r)
 		}
 		status := StatusOf(err)
 		if err != nil {
@@ -86,13 +86,13 @@ func (s *server) handler(route route) http.HandlerFunc {
 			}
 			s.write(w, r, status, reply)
 		}
-		account(r.Context(), caller, began, status, reply, err)
+		account(ctx, caller, began, status, reply, err)
 	}
 }
 
-func (r route) serve(caller auth.Caller, request *http.Request) (any, error) {
+func (r route) serve(ctx context.Context, caller auth.Caller, request *http.Request) (any, error) {
 	// A caller that hangs up must not stop the gate between its two writes.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), requestBudget)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestBudget)
 	defer cancel()
 	return r.endpoint.respond(ctx, call{by: caller.Actor, role: caller.Role, request: request})
 }

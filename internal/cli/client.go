@@ -17,6 +17,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/spf13/cobra"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/signalbox-hq/signalbox/internal/api"
 	"github.com/signalbox-hq/signalbox/internal/names"
 )
@@ -144,6 +146,15 @@ func (c *cli) entraToken(ctx context.Context, audience string) (_ string, err er
 		}
 	}
 	return c.token.Token, err
+}
+
+// together makes reads side by side. Each has a copy of c, with the token and the order of servers that earlier calls have found.
+func (c *cli) together(reads ...func(*cli) error) error {
+	var all errgroup.Group
+	for _, read := range reads {
+		all.Go(func() error { return read(new(*c)) })
+	}
+	return all.Wait()
 }
 
 // ask posts a request and prints the answer. Verdict says whether it is a yes,

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
@@ -35,7 +36,8 @@ func (c *cli) table(header string, rows [][]string, whenEmpty string) {
 		c.say("%s", whenEmpty)
 		return
 	}
-	w := tabwriter.NewWriter(c.Stdout, 0, 0, 2, ' ', 0)
+	out := bufio.NewWriter(c.Stdout) // a tabwriter writes each cell by itself
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, header)
 	for _, row := range rows {
 		for i, cell := range row {
@@ -45,14 +47,15 @@ func (c *cli) table(header string, rows [][]string, whenEmpty string) {
 		}
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}
-	_ = w.Flush()
+	_, _ = w.Flush(), out.Flush()
 }
 
 // printable escapes whatever would let users' text move the cursor or reorder a line.
 func printable(text string) string {
 	var safe strings.Builder
+	safe.Grow(len(text))
 	for _, r := range text {
-		if unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)

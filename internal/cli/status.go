@@ -38,24 +38,19 @@ func (c *cli) status(ctx context.Context) (err error) {
 	if status.Groups, err = c.groups(ctx, ""); err != nil {
 		return err
 	}
-	if status.Checks, err = c.checks(ctx, queryOf()); err != nil {
-		return err
-	}
-	if status.Recoveries, err = c.unfinished(ctx, status.Groups); err != nil {
-		return err
-	}
-	if status.Locks, err = c.locks(ctx, queryOf("inUse", "true")); err != nil {
-		return err
-	}
-	if err := c.get(ctx, "/orchestration", nil, &status.Orchestration); err != nil {
-		return err
-	}
 	var buses api.BusesReply
-	if err := c.get(ctx, "/bus", nil, &buses); err != nil {
-		return err
-	}
-	alerts, err := c.events(ctx, queryOf("alerts", "true", "since", ago(24*time.Hour)), mostAlerts)
-	if err != nil {
+	var alerts api.AuditReply
+	if err := c.together(
+		func(c *cli) (err error) { status.Checks, err = c.checks(ctx, queryOf()); return err },
+		func(c *cli) (err error) { status.Recoveries, err = c.unfinished(ctx, status.Groups); return err },
+		func(c *cli) (err error) { status.Locks, err = c.locks(ctx, queryOf("inUse", "true")); return err },
+		func(c *cli) error { return c.get(ctx, "/orchestration", nil, &status.Orchestration) },
+		func(c *cli) error { return c.get(ctx, "/bus", nil, &buses) },
+		func(c *cli) (err error) {
+			alerts, err = c.events(ctx, queryOf("alerts", "true", "since", ago(24*time.Hour)), mostAlerts)
+			return err
+		},
+	); err != nil {
 		return err
 	}
 	status.Buses, status.Alerts = buses.Buses, alerts.Events

@@ -25,11 +25,11 @@ var (
 	count    atomic.Int64
 )
 
-// Begin gives a request an id.
-func Begin(w http.ResponseWriter, r *http.Request) *http.Request {
+// Begin gives a request an id, and returns the context that holds it.
+func Begin(w http.ResponseWriter, r *http.Request) context.Context {
 	t := &ids{request: instance + strconv.FormatInt(count.Add(1), 10)}
 	w.Header()[Header] = []string{t.request}
-	return r.WithContext(context.WithValue(r.Context(), key{}, t))
+	return context.WithValue(r.Context(), key{}, t)
 }
 
 // About says which run the request in ctx is about.

@@ -28,7 +28,7 @@ type visit struct {
 // open serves a page that needs no credentials.
 func (r *room) open(show func(*visit)) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		v := &visit{room: r, w: w, r: trace.Begin(w, request)}
+		v := &visit{room: r, w: w, r: request.WithContext(trace.Begin(w, request))}
 		if show(v); v.err == nil {
 			return
 		}
