@@ -17,8 +17,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/signalbox-hq/signalbox/bus"
 	"github.com/signalbox-hq/signalbox/internal/api"
 	"github.com/signalbox-hq/signalbox/internal/api/apitest"
+	"github.com/signalbox-hq/signalbox/internal/claims"
 	"github.com/signalbox-hq/signalbox/internal/engine/enginetest"
 	"github.com/signalbox-hq/signalbox/internal/standin"
 	"github.com/signalbox-hq/signalbox/internal/store"
@@ -26,7 +28,7 @@ import (
 	"github.com/signalbox-hq/signalbox/internal/store/storetest"
 )
 
-// estate is a server that uses every kind of record but those of buses.
+// estate is a server that uses every kind of record. Its bus has no credentials, so its events stay unsent.
 type estate struct {
 	apitest.Server
 	*storetest.Fixture
@@ -45,6 +47,7 @@ groups: {sales: {regions: [{name: eastus, engine: east}, centralus]}}
 checks: {ssis: {type: heartbeat}}
 alerts: {hook: {type: webhook, url: %[2]q}}
 datasets: {raw: {}, clean: {sources: [raw], job: {engine: hook}}}
+buses: {sales: {mode: active-active, topics: [events], publish: {to: events, about: [failovers]}, namespaces: [{name: a, connectionStringEnv: A}, {name: b, connectionStringEnv: B}]}}
 retention: {audit: 2d, history: 3d}`, e.east.Spec(), hook.URL))
 	return e
 }
@@ -70,6 +73,7 @@ func (e estate) work(day int) {
 	run := e.east.Begin("Load")
 	first := apitest.Must[api.GateReply](e.Client, "/gate", fmt.Sprintf(`{"group":"sales","factory":"east","pipeline":"Load","lock":"load","owner":%q,"work":"day-%d"}`, run, day))
 	e.post("/checkpoints/save", `{"lock":"load","owner":%q,"token":%d,"step":"extract","value":"é"}`, run, *first.Token)
+	require.NoError(e, claims.Claims{DB: e.App.DB}.Record(e.Context(), fmt.Sprint("message-", day)))
 	e.post("/runs/start", `{"engine":"east","pipeline":"Load","id":"day-%d"}`, day)
 	for i, region := range []string{"centralus", "eastus"} {
 		e.post("/checks/heartbeat", `{"check":"ssis"}`)
@@ -204,6 +208,10 @@ func TestStoresOfEarlierVersionsOpenWhole(t *testing.T) {
 		for call, was := range taken.Replies {
 			requireWithin(t, was, apitest.Must[jsontext.Value](e.Client, call, ""), call)
 		}
+
+		claim, err := claims.Claims{DB: e.App.DB}.Claim(t.Context(), "message-0", "another", time.Minute)
+		require.NoError(t, err)
+		assert.Equal(t, bus.Handled, claim)
 
 		e.pass(time.Hour)
 		next := apitest.Must[api.GateReply](e.Client, "/gate", `{"group":"sales","region":"eastus","lock":"load","owner":"next","work":"day-0","ttlSeconds":60}`)
