@@ -14,7 +14,7 @@ LINT    := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 PWSH    := .tools/pwsh/$(PWSH_VERSION).installed
 SYNAPSE := .tools/synapse/$(SYNAPSE_VERSION).installed
 
-.PHONY: peers race airflow bicep pwsh test lint bench templates fuzz soak release
+.PHONY: peers race airflow bicep pwsh test lint bench templates fuzz soak simulate planted release
 
 # TESTFLAGS=-race adds the race detector, which needs a C compiler.
 test: peers
@@ -43,6 +43,15 @@ fuzz:
 
 soak: $(AZURITE)
 	SOAK=10m go test ./e2e -run TestASoak -v -count=1 -timeout 20m
+
+# A process has one thread, so that its seeds replay.
+FIRST ?= 1
+simulate:
+	go test -c -o .tools/simulation ./simulation
+	printf '%s\n' $(FIRST) $$(($(FIRST) + 50000)) | xargs -P 2 -I N .tools/simulation -test.run Promises -test.v -seeds 50000 -seed N
+
+planted:
+	go test ./simulation -run Planted -v -plant -timeout 2h
 
 # One program for each system, in dist/.
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64

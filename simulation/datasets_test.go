@@ -175,7 +175,8 @@ func (d *dataset) auditRuns(p *instance) {
 	}
 	about := fmt.Sprintf("%s had %d causes to run, and the outcomes %v", d.Name, causes, outcomes)
 	d.require(outcomes[orchestration.Succeeded] <= causes, "O2, O3", "%s", about)
-	d.require(outcomes[orchestration.Failed] <= attempts*causes, "O6", "%s", about)
+	// A job that has given up gets a new round each time that a change reaches it by another arm.
+	d.require(outcomes[orchestration.Failed] <= attempts*causes*len(d.lineage()), "O6", "%s", about)
 	for _, run := range d.counted {
 		if run.pipeline == d.Name {
 			d.require(slices.ContainsFunc(history, func(past orchestration.Past) bool {

@@ -30,7 +30,7 @@ func TestEachPlantedBugIsCaught(t *testing.T) {
 				return
 			}
 			simulation := buildWith(t, path, strings.Replace(string(source), b.right, b.wrong, 1))
-			output, _ := exec.CommandContext(t.Context(), simulation, "-test.run=Promises", "-seeds=10000", "-failures=1").CombinedOutput()
+			output, _ := exec.CommandContext(t.Context(), simulation, "-test.run=Promises", "-seeds=30000", "-failures=1").CombinedOutput()
 			found := brokenPromise.FindStringSubmatch(string(output))
 			require.NotNil(t, found, "no promise was seen to break: %s", output)
 
