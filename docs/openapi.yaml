@@ -1079,13 +1079,14 @@ components:
     Decision:
       type: object
       additionalProperties: false
-      required: [time, decision, code, reason, started, engine, group, region, lock, pipeline, work, epoch, token, rerunOf]
+      required: [time, decision, code, reason, started, skipped, engine, group, region, lock, pipeline, work, epoch, token, rerunOf]
       properties:
         time: {type: string, format: date-time}
         decision: {type: string, enum: [run, skip, wait]}
         code: {$ref: "#/components/schemas/Code"}
         reason: {type: string}
         started: {type: boolean, description: "It was told to run, now or earlier."}
+        skipped: {type: boolean, description: "It was told to skip, now or earlier."}
         engine: {type: string}
         group: {type: string}
         region: {type: string}

@@ -42,9 +42,13 @@ func (s *Service) poll(ctx context.Context, engineID string, runs []*Run) error 
 func (s *Service) hear(ctx context.Context, run *Run, status engine.Status) error {
 	e := s.engines.ByID(run.Engine)
 	if status.Ended() && e.Factory != nil {
-		if refusal, _, err := s.groups.TurnedAway(ctx, run.EngineRun); err != nil {
+		switch refusal, unsure, err := s.groups.TurnedAway(ctx, run.EngineRun); {
+		case err != nil:
 			return err
-		} else if refusal != "" {
+		case refusal == "", unsure && status.State == engine.Failed:
+		case unsure && !run.RerunSafe:
+			return s.giveUpOn(ctx, run, refusal)
+		default:
 			return s.end(ctx, run, Ending{Outcome: TurnedAway, Message: refusal})
 		}
 	}

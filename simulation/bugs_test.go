@@ -6,6 +6,7 @@ type bug struct{ name, file, right, wrong string }
 var bugs = []bug{
 	{"a planned move keeps its epoch", "witness/transition.go", "= to, s.Epoch+1,", "= to, s.Epoch+map[bool]int64{true: 1}[s.Forced],"},
 	{"a stale failover is obeyed", "witness/transition.go", "case req.ExpectEpoch != g.Epoch():", "case req.ExpectEpoch > g.Epoch():"},
+	{"a failover ignores the cooldown", "internal/recovery/policy.go", "s.since.Add(g.Cooldown)", "s.since"},
 	{"a renamed group starts again", "witness/rename.go", "return shared })", "return shared && false })"},
 	{"an admission is not conditional on the group", "witness/run.go", "door.Save(tx, time.Time{})", "_ = door"},
 	{"a drain forces at its deadline", "witness/service.go", "g.endDrain(DrainTimedOut, event.System.Name, \"admitted runs had not ended by the deadline\")", "g.finishDrain()"},
@@ -36,8 +37,9 @@ var bugs = []bug{
 	{"only direct readers look stale", "orchestration/judge.go", "v.oldest = min(v.oldest, source.oldest)", ""},
 	{"an unconfirmed start is sent again at once", "internal/engine/ledger/ledger.go", "case !record.Now.Reached(earlier.SentAt.Add(SendWithin + l.Lag)):", "case false:"},
 	{"a start that timed out counts as unsent", "orchestration/send.go", "case outcome == engine.Unsent && run.Sends == 1:", "case run.Sends == 1:"},
-	{"a run that was turned away has succeeded", "orchestration/watch.go", "} else if refusal != \"\" {", "} else if refusal == \"never\" {"},
+	{"a run that was turned away has succeeded", "orchestration/watch.go", "case refusal == \"\", unsure", "case !unsure, unsure"},
 	{"a late copy of a gate call hides a skip", "internal/gate/refreshes.go", "case ruling.Skipped:", "case false:"},
+	{"a run that may have worked is repeated", "orchestration/watch.go", "case unsure && !run.RerunSafe:", "case false:"},
 	{"a job gets one attempt too many", "orchestration/launch.go", "run.Attempt < j.retry.Attempts", "run.Attempt <= j.retry.Attempts"},
 	{"an unchanged version wakes its readers", "orchestration/change.go", "changed = version == \"\" || version != d.record.Reported", "changed = true"},
 	{"an old configuration takes over at once", "orchestration/takeover.go", "|| c.service.db.IsExclusive())", "|| true)"},

@@ -23,8 +23,8 @@ type dataset struct {
 	// builtBy is the edition of the configuration whose job wrote last.
 	builtBy int
 
-	jobs                   []*job
-	failures, byHand, asks int
+	jobs                              []*job
+	successes, failures, byHand, asks int
 	// accepted is the last run whose success Signalbox is known to have recorded.
 	accepted *job
 }
@@ -87,7 +87,7 @@ func (d *dataset) work(a *actor, edition int, mayKeep bool, lives func() bool) (
 		d.failures++
 		return 0, false
 	}
-	if turn > d.lastWriter {
+	if d.successes++; turn > d.lastWriter {
 		if !mayKeep || a.chance(0.7) {
 			d.content = &content{of: d, version: turn}
 		}

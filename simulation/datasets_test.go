@@ -175,6 +175,7 @@ func (d *dataset) auditRuns(p *instance) {
 	}
 	about := fmt.Sprintf("%s had %d causes to run, and the outcomes %v", d.Name, causes, outcomes)
 	d.require(outcomes[orchestration.Succeeded] <= causes, "O2, O3", "%s", about)
+	d.require(d.RerunSafe || d.successes <= causes+outcomes[orchestration.Voided], "O2, O3", "%s, but did its work %d times", about, d.successes)
 	// A job that has given up gets a new round each time that a change reaches it by another arm.
 	d.require(outcomes[orchestration.Failed] <= attempts*causes*len(d.lineage()), "O6", "%s", about)
 	for _, run := range d.counted {

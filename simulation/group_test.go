@@ -21,7 +21,7 @@ type epoch struct {
 	Primary string    `json:"primary"`
 	Forced  bool      `json:"forced"`
 	Drain   *struct{} `json:"drain"`
-	began   time.Duration
+	Since   time.Time `json:"since"`
 }
 
 // group checks the witness's promises, and plays its operators.
@@ -52,14 +52,14 @@ func (g *group) stored(next epoch) {
 		return
 	}
 	g.require(next.Epoch == last.Epoch+1, "W1", "%+v became %+v", last, next)
-	next.began = g.now()
 	if g.epochs = append(g.epochs, next); last.Epoch == 0 {
 		return
 	}
 	asked := slices.ContainsFunc(g.asked, func(f witness.Failover) bool {
 		return f.ExpectEpoch == last.Epoch && f.To == next.Primary && f.Force == next.Forced
 	})
-	lost := g.Automatic && next.Forced && g.regions.failedProbes[last.Primary] > 0 && (last.Epoch == 1 || next.began-last.began > cooldown-latest)
+	failed := g.regions.lastFailedProbe[last.Primary]
+	lost := g.Automatic && next.Forced && failed != 0 && g.now()-failed < 3*latest && (last.Epoch == 1 || next.Since.Sub(last.Since) >= cooldown)
 	g.require(asked || lost, "W5", "nobody asked for %+v", next)
 	for _, c := range g.locks.claims {
 		c.checkDrained()

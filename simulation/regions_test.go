@@ -30,8 +30,8 @@ type regions struct {
 	lost      map[string]bool
 	factories map[string]*standin.Factory
 	runs      []*run
-	// failedProbes counts, by region, those of this epoch.
-	failedProbes map[string]int
+	// lastFailedProbe is keyed by region.
+	lastFailedProbe map[string]time.Duration
 }
 
 func (r *regions) openFactories() {
@@ -87,7 +87,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	e.effect = func() { t.regions.serve(host, reply, request, body) }
 	err = t.send(request.Context(), e)
 	if err != nil && request.URL.Path == "/ping" {
-		t.regions.failedProbes[host]++
+		t.regions.lastFailedProbe[host] = t.now()
 	}
 	if !errors.Is(err, errRefused) {
 		httptrace.ContextClientTrace(request.Context()).GotConn(httptrace.GotConnInfo{})

@@ -16,7 +16,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{scenario: newScenario(seed), began: time.Now(), trace: trace, repeats: map[uint64]uint64{}, counts: map[string]int{}}
 	w.table = &table{world: w, partitions: map[string][]store.Row{}}
 	w.fleet = &fleet{world: w}
-	w.regions = &regions{world: w, lost: map[string]bool{}, factories: map[string]*standin.Factory{}, failedProbes: map[string]int{}}
+	w.regions = &regions{world: w, lost: map[string]bool{}, factories: map[string]*standin.Factory{}, lastFailedProbe: map[string]time.Duration{}}
 	w.group = &group{world: w}
 	w.locks = &locks{world: w, byOwner: map[string]*claim{}, highest: map[string]int64{}, grants: map[lock.Proof]*family{}}
 	w.datasets = &datasets{world: w, named: map[string]*dataset{}}
@@ -111,7 +111,9 @@ func (w *world) settle() {
 			w.datasets.audit(p)
 			return
 		}
-		w.require(w.now() < patience, promise, "long after the storm, %s", why)
+		if w.now() > patience {
+			w.require(false, promise, "long after the storm, %s", why)
+		}
 		w.sleep(max(functions.TickEvery, (w.now()-w.Storm)/2))
 	}
 }

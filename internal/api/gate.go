@@ -92,6 +92,7 @@ type Decision struct {
 	Decision gate.Decision `json:"decision"`
 	Why
 	Started  bool    `json:"started"`
+	Skipped  bool    `json:"skipped"`
 	Engine   string  `json:"engine"`
 	Group    string  `json:"group"`
 	Region   string  `json:"region"`
@@ -108,7 +109,7 @@ func (s *server) decisions(ctx context.Context, _ call, q DecisionsQuery) (Decis
 	return DecisionsReply{Next: orNull(page.Next), Decisions: each(page.Items, func(r gate.Ruling) Decision {
 		req := r.Request
 		return Decision{
-			Time: r.Time, Decision: r.Decision, Why: Why{r.Code, r.Reason}, Started: r.Started, Engine: s.Engines.NameOf(req.Watch.Engine),
+			Time: r.Time, Decision: r.Decision, Why: Why{r.Code, r.Reason}, Started: r.Started, Skipped: r.Skipped, Engine: s.Engines.NameOf(req.Watch.Engine),
 			Group: req.Group, Region: req.Region, Lock: req.Lock, Pipeline: req.Pipeline, Work: req.Work,
 			Epoch: orNull(r.Epoch), Token: orNull(r.Token), RerunOf: orNull(r.RerunOf),
 		}

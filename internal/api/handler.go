@@ -170,7 +170,7 @@ func (s *server) write(w http.ResponseWriter, r *http.Request, status int, reply
 	defer buffers.Put(body)
 	body.Reset()
 	if err := json.MarshalWrite(body, reply, replyOptions); err != nil {
-		s.Log.ErrorContext(r.Context(), "a reply could not be written", "error", err)
+		s.Log.ErrorContext(r.Context(), "a reply could not be written", "request", w.Header().Get(trace.Header), "error", err)
 		s.writeError(w, r, err)
 		return
 	}

@@ -51,6 +51,9 @@ func (c *cli) runShowCommand() *cobra.Command {
 			return c.show(api.DecisionsReply{Decisions: decisions}, func() {
 				var rows [][]string
 				for _, d := range decisions {
+					if d.Started && d.Skipped {
+						d.Reason += " It has been told both to skip and to run."
+					}
 					rows = append(rows, []string{when(d.Time), string(d.Decision), string(d.Code), d.Group, d.Lock, orZero(d.RerunOf), d.Reason})
 				}
 				c.table("TIME\tDECISION\tCODE\tGROUP\tLOCK\tRERUN OF\tREASON", rows, "No run of an engine has asked the gate under that id.")

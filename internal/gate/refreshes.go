@@ -77,7 +77,7 @@ func (s *Service) TurnedAway(ctx context.Context, engineRun string) (why string,
 		case !ruling.Started && ruling.Decision == Skip:
 			return ruling.Reason, false, nil
 		case ruling.Skipped:
-			why, unsure = "It was told both to skip and to run, so it may have done no work.", true
+			why, unsure = "the gate told it both to skip and to run, so it may have done no work", true
 		}
 	}
 	return why, unsure, err

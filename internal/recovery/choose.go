@@ -67,7 +67,7 @@ func (p *plan) dismissTrigger(name string) (what string, err error) {
 	var known []string
 	for _, step := range p.Steps {
 		left := step.itemNames(func(item Item) bool { return !item.State.isSettled() })
-		if step.Kind != StartTriggers && step.Kind != StopTriggers {
+		if !step.Kind.switches() {
 			continue
 		}
 		if names.Among(left, name) {

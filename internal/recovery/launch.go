@@ -81,7 +81,7 @@ func (p *pass) follow(ctx context.Context, l *Launch, status engine.Status) (Sta
 	case err != nil:
 		return Failing, messageOf(err)
 	case unsure: // to repeat it unasked might write its data twice
-		status.Message = refusal
+		status.Message = cmp.Or(status.Message, refusal)
 	case refusal != "" || status.Declined:
 		*l = l.next(now.Add(min(whileAtRest<<min(l.Attempt, 5), slowAfter)))
 		return Running, run + " did no work, and is tried again at " + names.Time(l.NotBefore) + ": " + engine.Brief(cmp.Or(refusal, "it "+status.Detail))

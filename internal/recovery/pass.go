@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/signalbox-hq/signalbox/internal/engine"
@@ -26,15 +27,24 @@ type pass struct {
 	// events and writes are stored with the step, and only if it is still the pass's own.
 	events []event.Event
 	writes []func(*plan, *store.Tx)
+	// leased is a time before which no other pass can have the step.
+	leased atomic.Pointer[time.Time]
 }
 
 // run does a step whose lease was asked for at claimed.
 func (p *pass) run(ctx context.Context, claimed time.Time) error {
 	working, cancel := context.WithTimeout(ctx, passBudget)
-	// An instance that has stalled must not go on to switch a trigger once a later plan may have.
-	const trusted = lease - time.Second
-	lapse := time.AfterFunc(trusted-time.Since(claimed), cancel)
+	// An instance that has stalled must not go on to switch a trigger once a later plan may have. Other steps are safe to finish.
+	lapse := time.AfterFunc(passBudget, cancel)
 	defer lapse.Stop()
+	switches := p.step.Kind.switches()
+	trust := func(asked time.Time) {
+		const trusted = lease - time.Second
+		if p.leased.Store(new(asked.Add(trusted))); switches {
+			lapse.Reset(trusted - time.Since(asked))
+		}
+	}
+	trust(claimed)
 	var renewing sync.WaitGroup
 	name, holder := p.step.Name(), p.step.Holder
 	every := lease/3 - p.DB.Jitter(lease/12) // steps that were claimed together would all write the plan at once
@@ -45,7 +55,7 @@ func (p *pass) run(ctx context.Context, claimed time.Time) error {
 			if p.renew(working, name, holder) != nil {
 				return
 			}
-			lapse.Reset(trusted - time.Since(asked))
+			trust(asked)
 		}
 	})
 	err := p.do(working)
@@ -71,7 +81,7 @@ func (p *pass) do(ctx context.Context) error {
 		RecallTriggers: p.recallTriggers, Endpoints: p.connect, StartTriggers: p.startTriggers, StartJob: p.startJob,
 		ListRuns: p.listRuns, Rerun: p.rerunAll, CancelRuns: p.cancelRuns, StopTriggers: p.stopTriggers, watch: p.watch,
 	}
-	if kind := p.step.Kind; p.group.LeaveTriggers && (kind == RecallTriggers || kind == StartTriggers || kind == StopTriggers) {
+	if kind := p.step.Kind; p.group.LeaveTriggers && (kind == RecallTriggers || kind.switches()) {
 		p.step.State, p.step.Detail, p.step.Items = Dismissed, "The configuration now has leaveTriggers.", nil
 		return nil
 	}

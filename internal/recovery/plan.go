@@ -48,6 +48,8 @@ const (
 	watch StepKind = "watch"
 )
 
+func (k StepKind) switches() bool { return k == StartTriggers || k == StopTriggers }
+
 var plans = store.Kind[plan]{Name: "plan", Format: 1}
 
 // plan is the recovery of one epoch. That of a group that has never moved only watches.

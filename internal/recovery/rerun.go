@@ -138,7 +138,7 @@ func (r reruns) advance(ctx context.Context, was Run, itsTurn bool) (_ Run, err 
 	if run.State == Done {
 		run.Order = nil
 	}
-	if run.Launch == was.Launch && run.State == was.State && run.Detail == was.Detail && run.State != Failing && run.Order == was.Order {
+	if run.Launch == was.Launch && run.State == was.State && run.Detail == was.Detail && run.State != Failing && run.Order == was.Order && run.NeedsParameters == was.NeedsParameters {
 		return run, nil
 	}
 	return r.changeRun(ctx, r.stored, run.Owner, func(stored *Run) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -151,6 +152,9 @@ func (b *switchboard) stateBehind(parent string) State {
 func (b *switchboard) flip(ctx context.Context, item *Item) (err error) {
 	if err := b.checkEpoch(ctx); err != nil {
 		return err
+	}
+	if time.Now().After(*b.leased.Load()) { // after a stall, its timer may not have fired yet
+		return errSuperseded
 	}
 	item.Tries++
 	if item.Stop {

@@ -66,10 +66,9 @@ func (p *plan) succeed(g *group, m move, now store.Now) plan {
 // clearFor returns when a step of the next plan may begin. A switch that is still
 // on its way must land before any trigger is read back.
 func (p *plan) clearFor(kind StepKind, now store.Now) time.Time {
-	switches := func(kind StepKind) bool { return kind == StartTriggers || kind == StopTriggers }
 	at := now.Earliest
 	for _, s := range p.Steps {
-		if switches(kind) && switches(s.Kind) && s.Holder != "" && s.NextAt.After(at) {
+		if kind.switches() && s.Kind.switches() && s.Holder != "" && s.NextAt.After(at) {
 			at = s.NextAt
 		}
 	}
@@ -86,7 +85,7 @@ func (p *plan) awaited(s *Step, now store.Now) StepKind {
 	stopping := !p.Forced && !now.Reached(p.Since.Add(stopPatience)) &&
 		slices.ContainsFunc(p.Steps, func(other Step) bool { return other.Kind == StopTriggers && unfinished(other) })
 	switch kind := s.Kind; {
-	case (kind == StartTriggers || kind == StopTriggers) && !p.stateOf(RecallTriggers).isSettled():
+	case kind.switches() && !p.stateOf(RecallTriggers).isSettled():
 		return RecallTriggers // stopping them first would wipe out what was live
 	case (kind == Rerun || kind == CancelRuns) && !p.stateOf(ListRuns).isSettled():
 		return ListRuns
