@@ -53,7 +53,7 @@ func (p *pass) lookAt(ctx context.Context, runs []Run) (r reruns, err error) {
 // rerunAll runs again, in the new primary, each interrupted run that may be.
 func (p *pass) rerunAll(ctx context.Context) error {
 	runs, err := p.runsOf(ctx, p.stored)
-	if err != nil {
+	if err := cmp.Or(err, p.checkEpoch(ctx)); err != nil { // a later plan's reruns would look stranded
 		return err
 	}
 	r, err := p.lookAt(ctx, runs)
@@ -142,6 +142,9 @@ func (r reruns) advance(ctx context.Context, was Run, itsTurn bool) (_ Run, err 
 		return run, nil
 	}
 	return r.changeRun(ctx, r.stored, run.Owner, func(stored *Run) {
+		if stored.Intents != run.Intents { // a later pass, perhaps of a later plan, may have started it since
+			return
+		}
 		stored.Launch, stored.NeedsParameters = run.Launch, run.NeedsParameters
 		if stored.State != Dismissed {
 			stored.State, stored.Detail = run.State, run.Detail
@@ -205,18 +208,29 @@ func (r reruns) rerun(ctx context.Context, run *Run, itsTurn bool) (State, strin
 	case !itsTurn:
 		return Pending, "it follows an earlier run of lock " + names.Quote(run.Locks[0]), nil
 	}
-	// The intent comes first: after another failover, it says that a rerun may be going elsewhere.
-	stored, err := r.changeRun(ctx, r.stored, run.Owner, func(stored *Run) {
-		if stored.Launch.Engine != c.target.ID { // a stranded rerun's id means nothing there
-			stored.Launch.Engine, stored.Launch.RunID = c.target.ID, ""
-		}
-	})
-	if err != nil || stored.State == Dismissed {
-		return Dismissed, "", err
+	if intended, err := r.intend(ctx, run, c.target); err != nil || !intended {
+		return Pending, "", err
 	}
 	state, why = r.start(ctx, &run.Launch, c.target, job)
 	if state == Held && c.safe {
 		state, run.Launch = Running, run.Launch.next(time.Time{}) // a twin would do no harm
 	}
 	return state, why, nil
+}
+
+// intend comes before a start: after another failover, it says that a rerun may be going elsewhere.
+// It returns false if the run has been dismissed, or taken up by another pass, since it was read.
+func (r reruns) intend(ctx context.Context, run *Run, target *engine.Entry) (intended bool, err error) {
+	_, err = r.changeRun(ctx, r.stored, run.Owner, func(stored *Run) {
+		if intended = stored.Intents == run.Intents && stored.State != Dismissed; !intended {
+			return
+		}
+		if stored.Intents++; stored.Launch.Engine != target.ID { // a stranded rerun's id means nothing there
+			stored.Launch.Engine, stored.Launch.RunID = target.ID, ""
+		}
+	})
+	if intended {
+		run.Intents++
+	}
+	return intended, err
 }

@@ -51,6 +51,8 @@ type Run struct {
 	State  State  `json:"state"`
 	Detail string `json:"detail,omitzero"`
 	Launch Launch `json:"launch,omitzero"`
+	// Intents counts the times that a pass has undertaken to start it. Only one that knows of them all may change it.
+	Intents int `json:"intents,omitzero"`
 	// NeedsParameters means that an order must give them, or ask for the defaults.
 	NeedsParameters bool `json:"needsParameters,omitzero"`
 	// Order is an operator's word to run it again, until that has been done.
