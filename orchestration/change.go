@@ -110,7 +110,11 @@ func (c *change) rebuilt(d *dataset, covers tick, definition string) {
 
 // definitionOf returns what a dataset counts as built by, if someone else has just built it.
 func (c *change) definitionOf(d *dataset) string {
-	if !c.inCharge() && d.record.Definition != "" {
+	switch {
+	case c.inCharge():
+	case len(d.runs) > 0: // the record's is about to be replaced, and must not be put back
+		return d.runs[len(d.runs)-1].Definition
+	case d.record.Definition != "":
 		return d.record.Definition
 	}
 	return d.node.job.definition

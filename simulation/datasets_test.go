@@ -74,7 +74,9 @@ func (s *datasets) runByHand(a *actor) {
 	d := a.pick(slices.DeleteFunc(slices.Clone(s.built), func(d *dataset) bool { return !d.InFactory })...)
 	d.byHand++
 	current := s.regions.add(s.group.current().Primary, standin.Run{Pipeline: d.Name})
-	if d.buildIn(a, current) && len(d.jobs) == 0 && s.Faults == (faults{}) && current.claim.epoch == 1 && s.Outages == 0 && s.Deployments == nil {
+	succeeded := d.buildIn(a, current)
+	a.sleep(10 * time.Second) // a dispatch that was decided before it was admitted has arrived by then
+	if succeeded && len(d.jobs) == 0 && s.Faults == (faults{}) && current.claim.epoch == 1 && s.Outages == 0 && s.Deployments == nil {
 		s.counted = append(s.counted, current)
 	}
 }

@@ -174,6 +174,9 @@ func (p *pass) enlist(ctx context.Context, was witness.Run) (Run, error) {
 	return p.changeRun(ctx, p.stored, run.Owner, func(stored *Run) {
 		if stored.Owner == "" {
 			*stored = run
+		} else if run.Started && !stored.Started { // it was turned away, asked again after a failback, and was admitted
+			run.State, run.Detail, run.Launch, run.Intents = stored.State, stored.Detail, stored.Launch, stored.Intents
+			*stored = run
 		}
 	})
 }
