@@ -31,7 +31,7 @@ type estate struct {
 }
 
 func (b *bench) newEstate(scale int, env []string) (e *estate, err error) {
-	e = &estate{subject: subject{binary: b.binary, key: benchKey}, env: env, scale: scale}
+	e = &estate{binary: b.binary, key: benchKey, env: env, scale: scale}
 	e.hook = httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	for i := range e.factories {
 		e.factories[i] = standin.New(standin.Options{Name: fmt.Sprint("f", i)})

@@ -42,6 +42,7 @@ var bugs = []bug{
 	{"a run that may have worked is repeated", "orchestration/watch.go", "case unsure && !run.RerunSafe:", "case false:"},
 	{"a job gets one attempt too many", "orchestration/launch.go", "run.Attempt < j.retry.Attempts", "run.Attempt <= j.retry.Attempts"},
 	{"an unchanged version wakes its readers", "orchestration/change.go", "changed = version == \"\" || version != d.record.Reported", "changed = true"},
+	{"a run by hand is not noticed", "internal/gate/refreshes.go", "!s.datasets.Builds(req.Pipeline)", "s.datasets.Builds(req.Pipeline)"},
 	{"an old configuration takes over at once", "orchestration/takeover.go", "|| c.service.db.IsExclusive())", "|| true)"},
 	{"a refresh's admission can outlive it", "internal/gate/runs.go", "err != nil || going {", "err != nil || going || true {"},
 

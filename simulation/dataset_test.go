@@ -118,7 +118,7 @@ func (d *dataset) buildIn(a *actor, current *run) (succeeded bool) {
 // buildByHook plays a webhook's job, which reports its own end unless it dies.
 func (d *dataset) buildByHook(a *actor, j *job, end func()) {
 	d.require(j.Attempt <= attempts, "O6", "%s is on attempt %d", d.Name, j.Attempt)
-	if last := d.accepted; last != nil && d.asks == 0 && d.Deployments == nil && len(d.jobs) > 1 && d.jobs[len(d.jobs)-2] == last {
+	if last := d.accepted; last != nil && d.asks+d.Meddlers == 0 && d.Deployments == nil && len(d.jobs) > 1 && d.jobs[len(d.jobs)-2] == last {
 		d.require(!maps.Equal(last.Inputs, j.Inputs), "O7", "%s runs again on %v", d.Name, j.Inputs)
 	}
 	version, succeeded := d.work(a, j.Parameters.Edition, !d.Restless, j.lives)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/signalbox-hq/signalbox/internal/event"
 	"github.com/signalbox-hq/signalbox/internal/standin"
 	"github.com/signalbox-hq/signalbox/internal/store"
 	"github.com/signalbox-hq/signalbox/orchestration"
@@ -81,6 +82,28 @@ func (s *datasets) runByHand(a *actor) {
 	}
 }
 
+// meddle leaves a dataset paused if its last call is lost, or a late copy of its first one comes after it.
+func (s *datasets) meddle(a *actor) {
+	a.pause(0, s.Storm)
+	d := a.pick(s.built...)
+	action := orchestration.Action{Dataset: d.Name, Reason: "a test"}
+	if deep := a.chance(0.5); a.chance(0.5) {
+		d.asks += 2 // the call and a copy of it
+		_, _ = a.call("refresh "+d.Name, func(ctx context.Context, p *instance) (orchestration.Status, error) {
+			return p.app.Datasets.Refresh(ctx, operator, action, deep)
+		})
+		return
+	}
+	for _, act := range []func(*orchestration.Service, context.Context, event.Actor, orchestration.Action) (orchestration.Status, error){
+		(*orchestration.Service).Pause, (*orchestration.Service).Resume,
+	} {
+		_, _ = a.call("pause or resume "+d.Name, func(ctx context.Context, p *instance) (orchestration.Status, error) {
+			return act(p.app.Datasets, ctx, operator, action)
+		})
+		s.look(a)
+	}
+}
+
 // look checks, a few times, that nothing is shown as NORMAL that an acknowledged change has made stale.
 func (s *datasets) look(a *actor) {
 	for range 3 {
@@ -130,6 +153,12 @@ func (s *datasets) unsettled(p *instance) (promise, why string) {
 func (d *dataset) mend(p *instance, status orchestration.Status) {
 	action := orchestration.Action{Dataset: d.Name, Reason: "seen to"}
 	d.note("an operator mends %s: %s", d.Name, status.Reason)
+	if status.Paused {
+		p.ask(func(ctx context.Context) (orchestration.Status, error) {
+			return p.app.Datasets.Resume(ctx, operator, action)
+		})
+		return
+	}
 	d.asks++
 	if status.Run != nil {
 		p.ask(func(ctx context.Context) (orchestration.Status, error) {

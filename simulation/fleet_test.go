@@ -175,7 +175,7 @@ func (a *actor) handle[T any](what string, do func(context.Context, *instance) (
 	}
 	if err != nil {
 		a.note("%s: %s failed: %v", a.name, what, err)
-		expected := fault.ClassOf(err) == fault.Unavailable || slices.Contains([]string{"stale_epoch", "group_unsettled", "unknown_run"}, fault.Public(err).Code)
+		expected := fault.ClassOf(err) == fault.Unavailable || slices.Contains([]string{"stale_epoch", "group_unsettled", "paused"}, fault.Public(err).Code)
 		a.require(expected, "API", "%s got the error %v", what, err)
 	}
 	return value, err

@@ -2,6 +2,7 @@ package simulation_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -109,13 +110,10 @@ func (l *locks) unsettled(p *instance) (promise, why string) {
 	if len(l.claims) == 0 {
 		return "", ""
 	}
-	for _, status := range p.ask(func(ctx context.Context) (store.Page[lock.Status], error) {
+	if inUse := p.ask(func(ctx context.Context) (store.Page[lock.Status], error) {
 		return p.app.Locks.List(ctx, lock.Filter{InUse: true}, store.Paging{})
-	}).Items {
-		if len(status.Grants) > 0 {
-			return "L5", status.Name + " is still held by " + status.Grants[0].Owner
-		}
-		return "L4", status.Name + " still keeps a place for " + status.Waiters[0].Owner
+	}).Items; len(inUse) > 0 {
+		return "L4, L5", fmt.Sprintf("a lock is still in use: %+v", inUse[0])
 	}
 	listed := map[string]witness.RunState{}
 	for _, run := range p.ask(func(ctx context.Context) (store.Page[witness.Run], error) {

@@ -35,7 +35,7 @@ func TestEachPlantedBugIsCaught(t *testing.T) {
 			require.NotNil(t, found, "no promise was seen to break: %s", output)
 
 			story, _ := exec.CommandContext(t.Context(), simulation, "-test.run=Replay", "-replay="+found[1]).CombinedOutput()
-			require.True(t, strings.Contains(string(story), found[2]+" is broken"), "seed %s does not replay", found[1])
+			require.Contains(t, string(story), found[2]+" is broken", "seed %s does not replay", found[1])
 			t.Logf("seed %s breaks %s", found[1], found[2])
 		})
 	}

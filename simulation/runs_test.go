@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/signalbox-hq/signalbox/internal/engine"
 	"github.com/signalbox-hq/signalbox/internal/gate"
 	"github.com/signalbox-hq/signalbox/internal/standin"
 	"github.com/signalbox-hq/signalbox/lock"
@@ -92,7 +91,7 @@ func (r *regions) schedule(a *actor) {
 // enter asks the gate as the templates do, and ends the run unless it may go on.
 func (r *regions) enter(a *actor, current *run, lockName string) bool {
 	current.claim = r.locks.newClaim(gate.Request{
-		Region: current.region, Choice: engine.Choice{Factory: current.region},
+		Region: current.region, Factory: current.region,
 		Owner: current.id, Lock: lockName, Pipeline: current.pipeline, Work: current.window, IfBusy: a.pick(lock.Skip, lock.Wait), MaxWaitSeconds: 40,
 	})
 	current.claim.run = current

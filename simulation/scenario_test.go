@@ -30,8 +30,10 @@ type scenario struct {
 	Graph []node
 	// Changes counts those of the sources. Restless makes them go on all through the storm.
 	Changes, ByHand int
-	Restless        bool
-	JobsFail        float64
+	// Meddlers pause a dataset for a while, or ask for its refresh.
+	Meddlers int
+	Restless bool
+	JobsFail float64
 
 	Bus      bus.Mode
 	Messages int
@@ -68,22 +70,22 @@ func newScenario(seed uint64) *scenario {
 			Caller: some(0.2), Skew: d.pick(0, 2*time.Second, 10*time.Minute),
 		}
 	}
-	everything := d.chance(0.08)
-	switch theme := d.IntN(10); {
-	case everything:
-		s.addLeases(d).addRuns(d).addFailovers(d).addDatasets(d).addMessages(d)
-	case theme < 2:
-		s.addLeases(d)
-	case theme < 4:
-		s.addLeases(d).addFailovers(d)
-	case theme < 6:
-		s.addRuns(d).addFailovers(d)
-	case theme < 8:
-		s.addDatasets(d)
-	case theme < 9:
-		s.addFailovers(d).addDatasets(d)
-	default:
-		s.addMessages(d)
+	leases, runs, failovers, datasets, messages := s.addLeases, s.addRuns, s.addFailovers, s.addDatasets, s.addMessages
+	themes := [][]func(dice){
+		{leases},
+		{leases},
+		{leases, failovers},
+		{leases, failovers},
+		{runs, failovers},
+		{runs, failovers},
+		{datasets},
+		{datasets},
+		{failovers, datasets},
+		{messages},
+		{leases, runs, failovers, datasets, messages},
+	}
+	for _, add := range d.pick(themes...) {
+		add(d)
 	}
 	s.first = s.edit(1, "sales")
 	if d.chance(0.25) && !s.Restless {
@@ -92,35 +94,35 @@ func newScenario(seed uint64) *scenario {
 	return s
 }
 
-func (s *scenario) addLeases(d dice) *scenario {
+func (s *scenario) addLeases(d dice) {
 	s.Leases = 3 + d.IntN(10)
-	return s
 }
 
-func (s *scenario) addRuns(d dice) *scenario {
+func (s *scenario) addRuns(d dice) {
 	s.Runs = 2 + d.IntN(5)
-	return s
 }
 
-func (s *scenario) addFailovers(d dice) *scenario {
+func (s *scenario) addFailovers(d dice) {
 	s.Failovers, s.Outages, s.Automatic = d.IntN(4), d.pick(0, 0, 1, 2), d.chance(0.25)
-	return s
 }
 
-func (s *scenario) addMessages(d dice) *scenario {
+func (s *scenario) addMessages(d dice) {
 	s.Bus, s.Messages, s.Outages = d.pick(bus.ActiveActive, bus.ActivePassive, bus.Paired), 2+d.IntN(8), d.IntN(3)
-	return s
 }
 
-func (s *scenario) addDatasets(d dice) *scenario {
+func (s *scenario) addDatasets(d dice) {
 	s.Graph, s.Changes, s.JobsFail = []node{{Name: "d0"}, {Name: "d1"}}[:d.pick(1, 2)], 1+d.IntN(4), d.pick(0, 0, 0.1, 0.5)
 	inFactory := d.pick(0, 0.3)
-	if s.Failovers+s.Outages > 0 {
+	switch quiet := s.Faults == (faults{}); {
+	case s.Failovers+s.Outages > 0:
 		inFactory = 0.6
-	} else if s.Faults == (faults{}) && d.chance(0.4) {
-		inFactory = 1 // so that runs by hand are seen to count
-	} else if s.Faults == (faults{}) && d.chance(0.6) {
+	case quiet && d.chance(0.4):
+		inFactory, s.Changes, s.JobsFail = 1, d.pick(0, 0, 1), 0 // so that runs by hand are seen to count
+	case quiet && d.chance(0.6):
 		s.Restless, s.Storm, s.JobsFail, inFactory = true, time.Minute, 0, 0
+	}
+	if s.Faults != (faults{}) {
+		s.Meddlers = d.pick(0, 0, 1, 2)
 	}
 	for range 2 + d.IntN(3) {
 		n := node{Name: fmt.Sprint("d", len(s.Graph)), InFactory: d.chance(inFactory), RerunSafe: d.chance(0.3)}
@@ -128,10 +130,9 @@ func (s *scenario) addDatasets(d dice) *scenario {
 			n.Sources = append(n.Sources, s.Graph[i].Name)
 		}
 		if s.Graph = append(s.Graph, n); n.InFactory {
-			s.ByHand = d.IntN(3)
+			s.ByHand = max(d.IntN(3), 1-s.Changes)
 		}
 	}
-	return s
 }
 
 func (s *scenario) hasFactories() bool {

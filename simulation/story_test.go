@@ -87,6 +87,7 @@ func (w *world) storm() {
 	several(w.Failovers, "failover", w.group.failover)
 	several(w.Changes, "change", w.datasets.change)
 	several(w.ByHand, "person", w.datasets.runByHand)
+	several(w.Meddlers, "meddler", w.datasets.meddle)
 	several(w.Messages, "message", w.messages.send)
 	several(w.Outages, "outage", func(a *actor) {
 		a.pause(0, w.Storm)

@@ -82,6 +82,7 @@ func TestARunIsNotRepeatedWithParametersThatAreNotKnown(t *testing.T) {
 	assert.Empty(t, w.central.Runs(""))
 	assert.Contains(t, w.step("rerun"), "parameter 'day' is secure")
 	assert.Contains(t, w.step("rerun"), "its parameters are not known")
+	assert.True(t, w.report().Runs[0].NeedsParameters)
 	assert.Contains(t, w.server.Do(http.MethodPost, "/recovery/sales/rerun", `{"run":"`+secret+`","parameters":{"DAY":"hush"},"reason":"a"}`).Body, "an order is stored")
 	w.order("rerun", `"run":"`+secret+`","defaults":true,`)
 	w.order("rerun", `"run":"`+unseen+`","parameters":{"day":"given"},`)
