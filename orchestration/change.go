@@ -108,6 +108,13 @@ func (c *change) rebuilt(d *dataset, covers tick, definition string) {
 	})
 }
 
+// disturbed notes that a run may have written without succeeding, so that a rollback redoes its work.
+func (c *change) disturbed(d *dataset, run *Run) {
+	if built := d.record.Definition; built != "" && built != run.Definition && run.Start.Tick > d.record.Built.Tick {
+		c.edit(d, func(r *record) { r.Definition = mixed })
+	}
+}
+
 // definitionOf returns what a dataset counts as built by, if someone else has just built it.
 func (c *change) definitionOf(d *dataset) string {
 	switch {

@@ -68,6 +68,9 @@ func (c *change) finish(run *Run, end Ending, voided bool) Outcome {
 	}
 	for _, name := range run.Datasets {
 		d := c.lookup(name)
+		if end.Outcome == Failed || end.Outcome == Voided || end.Outcome == Abandoned {
+			c.disturbed(d, run)
+		}
 		switch {
 		case end.Outcome == Succeeded:
 			c.rebuilt(d, run.Start.Tick, run.Definition)

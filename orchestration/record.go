@@ -55,6 +55,9 @@ type entry struct {
 	Run     *Run    `json:"run,omitzero"`
 }
 
+// mixed is the definition of a dataset to which two different ones may have written. No job has it.
+const mixed = "mixed"
+
 // record is what is stored about one dataset.
 type record struct {
 	Name string `json:"name"`
@@ -67,7 +70,7 @@ type record struct {
 
 	// Built has the tick at which its last good run started, and the time of its last update.
 	Built moment `json:"built,omitzero"`
-	// Definition is the fingerprint of that run's job. It is empty if there never was one.
+	// Definition is the fingerprint of that run's job, or mixed. It is empty if there never was one.
 	Definition string `json:"definition,omitzero"`
 	// LastStart and LastEnd are of its last run that succeeded or failed.
 	LastStart time.Time `json:"lastStart,omitzero"`

@@ -32,6 +32,7 @@ type claim struct {
 	firstAsked, queued time.Duration
 	// overtakenBy was granted the lock, though it came when this one was already waiting.
 	overtakenBy *claim
+	overtaken   time.Duration
 	// silent means that it has stopped asking, without a word.
 	silent bool
 }
@@ -141,7 +142,7 @@ func (c *claim) extend(until, sent time.Time, polled bool) {
 
 // checkQueue checks what an answer says of those that stand in the caller's way, and of its own place.
 func (c *claim) checkQueue(answer gate.Answer, sent time.Duration) {
-	if first := c.overtakenBy; first != nil && !c.actor.muddled && answer.Known {
+	if first := c.overtakenBy; first != nil && sent > c.overtaken && !c.admitted && !c.actor.muddled && answer.Known {
 		c.require(answer.Decision == gate.Skip || answer.Decision == gate.Run && answer.Holder.Token < first.token, "L4", "%s was served before %s", first.req.Owner, c.req.Owner)
 	}
 	if answer.Decision == gate.Wait && c.queued == 0 {

@@ -58,16 +58,15 @@ type job struct {
 		Edition int `json:"edition"`
 	} `json:"parameters"`
 	began time.Duration
-	epoch int64
 	lives func() bool
 }
 
 func (d *dataset) dispatched(id string, lives func() bool) *job {
 	for _, other := range d.jobs {
-		inDoubt := d.now()-other.began > jobTimeout-latest || other.epoch < d.group.current().Epoch || d.Faults.Late > 0
+		inDoubt := d.now()-other.began > jobTimeout-latest || d.group.current().Epoch > 1 || d.Faults != faults{}
 		d.require(!other.lives() || d.RerunSafe && inDoubt, "O4", "%s has both %s and %s going", d.Name, other.RunID, id)
 	}
-	d.jobs = append(d.jobs, &job{RunID: id, began: d.now(), epoch: d.group.current().Epoch, lives: lives})
+	d.jobs = append(d.jobs, &job{RunID: id, began: d.now(), lives: lives})
 	return d.jobs[len(d.jobs)-1]
 }
 

@@ -49,7 +49,7 @@ func (l *locks) granted(c *claim) {
 			}
 		}
 		if capacity == 1 && c.parent == nil && other.queued != 0 && other.queued < c.firstAsked && other.last.Decision == gate.Wait {
-			other.overtakenBy = c
+			other.overtakenBy, other.overtaken = c, l.now()
 		}
 	}
 	l.require(len(holders) <= capacity, promise, "%s is held by %v", name, holders)
