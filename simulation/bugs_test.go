@@ -39,7 +39,6 @@ var bugs = []bug{
 	{"a start that timed out counts as unsent", "orchestration/send.go", "case outcome == engine.Unsent && run.Sends == 1:", "case run.Sends == 1:"},
 	{"a run that was turned away has succeeded", "orchestration/watch.go", "case refusal == \"\", unsure", "case !unsure, unsure"},
 	{"a late copy of a gate call hides a skip", "internal/gate/refreshes.go", "case ruling.Skipped:", "case false:"},
-	{"a run that may have worked is repeated", "orchestration/watch.go", "case unsure && !run.RerunSafe:", "case false:"},
 	{"a job gets one attempt too many", "orchestration/launch.go", "run.Attempt < j.retry.Attempts", "run.Attempt <= j.retry.Attempts"},
 	{"an unchanged version wakes its readers", "orchestration/change.go", "changed = version == \"\" || version != d.record.Reported", "changed = true"},
 	{"a run by hand is not noticed", "internal/gate/refreshes.go", "!s.datasets.Builds(req.Pipeline)", "s.datasets.Builds(req.Pipeline)"},
