@@ -110,18 +110,14 @@ func (c *change) rebuilt(d *dataset, covers tick, definition string) {
 
 // disturbed notes that a run may have written without succeeding, so that a rollback redoes its work.
 func (c *change) disturbed(d *dataset, run *Run) {
-	if built := d.record.Definition; built != "" && built != run.Definition && run.Start.Tick > d.record.Built.Tick {
+	if was := c.recordOf(d); was.Definition != "" && was.Definition != run.Definition && run.Start.Tick > was.Built.Tick {
 		c.edit(d, func(r *record) { r.Definition = mixed })
 	}
 }
 
 // definitionOf returns what a dataset counts as built by, if someone else has just built it.
 func (c *change) definitionOf(d *dataset) string {
-	switch {
-	case c.inCharge():
-	case len(d.runs) > 0: // the record's is about to be replaced, and must not be put back
-		return d.runs[len(d.runs)-1].Definition
-	case d.record.Definition != "":
+	if !c.inCharge() && d.record.Definition != "" {
 		return d.record.Definition
 	}
 	return d.node.job.definition

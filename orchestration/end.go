@@ -19,6 +19,16 @@ func (s *Service) giveUpOn(ctx context.Context, run *Run, why string) error {
 	return s.amend(ctx, run, func(c *change, now *Run) { c.doubt(now, why, false) })
 }
 
+// giveUpOnEnded is for a run that has stopped, so that no drain need wait for it.
+func (s *Service) giveUpOnEnded(ctx context.Context, run *Run, why string) error {
+	if run.Group != "" && !run.Foreign {
+		if _, err := s.groups.End(ctx, run); err != nil {
+			return err
+		}
+	}
+	return s.giveUpOn(ctx, run, why)
+}
+
 // amend changes a run as it is now, if it has not ended.
 func (s *Service) amend(ctx context.Context, run *Run, edit func(c *change, now *Run)) error {
 	return s.do(ctx, event.System, func(c *change) error {

@@ -68,7 +68,7 @@ func (c *change) finish(run *Run, end Ending, voided bool) Outcome {
 	}
 	for _, name := range run.Datasets {
 		d := c.lookup(name)
-		if end.Outcome == Failed || end.Outcome == Voided || end.Outcome == Abandoned {
+		if end.Outcome != Succeeded && end.Outcome != unsent {
 			c.disturbed(d, run)
 		}
 		switch {
@@ -135,7 +135,7 @@ func (c *change) fail(run *Run, message string) *failure {
 // doubt makes a run's datasets wait for its own word, or for a person's.
 func (c *change) doubt(run *Run, why string, resend bool) *Run {
 	if run.Doubt == "" {
-		e := runEvent(event.DatasetInDoubt, run, fmt.Sprintf("Run %s of %s may still be going: %s. Nothing else will run for it. Once you know that it has stopped: %s",
+		e := runEvent(event.DatasetInDoubt, run, fmt.Sprintf("The outcome of run %s of %s is unknown: %s. Nothing else will run for it. Once it has stopped and may be repeated: %s",
 			run.ID, names.Quote(run.Datasets[0]), why, abandonCommand(run.Datasets[0])))
 		e.Alert = true
 		c.record(e)

@@ -52,6 +52,11 @@ func (g *graph) progressOf(n *node) progress {
 	return p
 }
 
+// differsFrom reports whether another definition than the job's has built it, or is building it.
+func (p progress) differsFrom(j *job) bool {
+	return p.definition != "" && p.definition != j.definition || slices.ContainsFunc(p.runs, func(r *Run) bool { return r.Definition != j.definition })
+}
+
 // recordOf returns a dataset's record as it will be once a fresh start has reached it.
 func (g *graph) recordOf(d *dataset) *record {
 	j, r := d.node.job, d.record

@@ -178,16 +178,19 @@ func (s *Service) Notice(ctx context.Context, admitted Run) error {
 		return err
 	}
 	return s.view(ctx, event.System, func(c *change) error {
+		p := c.progressOf(n)
+		if !c.inCharge() && p.differsFrom(n.job) { // it matches a job that has since been edited
+			return nil
+		}
 		// One of its own whose id is not yet known may be this very run.
 		const mostAtOnce = 5
-		runs := c.progressOf(n).runs
-		if c.runs[admitted.ID] != nil || len(runs) >= mostAtOnce ||
-			slices.ContainsFunc(runs, func(r *Run) bool { return !r.accepted() || names.Same(r.EngineRun, admitted.ID) }) {
+		if c.runs[admitted.ID] != nil || len(p.runs) >= mostAtOnce ||
+			slices.ContainsFunc(p.runs, func(r *Run) bool { return !r.accepted() || names.Same(r.EngineRun, admitted.ID) }) {
 			return nil
 		}
 		run := c.newRun(n, admitted.ID, e)
 		run.Foreign, run.EngineRun, run.AcceptedAt, run.Cause = true, admitted.ID, run.Start.At, "someone else started it"
-		run.Group, run.Region, run.Epoch, run.Definition = admitted.Group, admitted.Region, admitted.Epoch, c.definitionOf(n.datasets[0])
+		run.Group, run.Region, run.Epoch = admitted.Group, admitted.Region, admitted.Epoch
 		c.putRun(run)
 		return nil
 	})

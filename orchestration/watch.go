@@ -47,7 +47,7 @@ func (s *Service) hear(ctx context.Context, run *Run, status engine.Status) erro
 			return err
 		case refusal == "", unsure && status.State == engine.Failed:
 		case unsure && !run.RerunSafe:
-			return s.giveUpOn(ctx, run, refusal)
+			return s.giveUpOnEnded(ctx, run, refusal)
 		default:
 			return s.end(ctx, run, Ending{Outcome: TurnedAway, Message: refusal})
 		}

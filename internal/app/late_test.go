@@ -24,6 +24,15 @@ func TestAClockThatIsAheadFreesNoLockBeforeQueriesShowTheChildren(t *testing.T) 
 	assert.Contains(t, w.busy(nightly), "cannot yet show whether its children have")
 }
 
+// skipAndRun has the gate give both answers to the refresh that is going.
+func (w world) skipAndRun() (runID string) {
+	holder, runID := w.admit(nightly), w.only(w.east, "Clean").ID
+	w.expect("skip busy", runID, nightly)
+	w.east.SetStatus(holder, standin.Succeeded)
+	w.expect("run admitted", runID, nightly)
+	return runID
+}
+
 func TestARunThatWasToldBothToSkipAndToRunIsRepeatedOnlyIfThatIsSafe(t *testing.T) {
 	for _, c := range []struct {
 		job     string
@@ -35,12 +44,8 @@ func TestARunThatWasToldBothToSkipAndToRunIsRepeatedOnlyIfThatIsSafe(t *testing.
 		{"engine: east, rerunSafe: true", standin.Succeed, []string{"running 1", "turned_away 1"}},
 	} {
 		w := newWorld(t, storetest.Embedded(t)).refreshing(c.job, "retry: {attempts: 1}")
-		holder := w.admit(nightly)
 		w.change()
-		run := w.only(w.east, "Clean").ID
-		w.expect("skip busy", run, nightly)
-		w.east.SetStatus(holder, standin.Succeeded)
-		w.expect("run admitted", run, nightly)
+		run := w.skipAndRun()
 		w.end(w.east, c.ending)
 		w.sweep()
 		w.pass(2 * time.Minute)
@@ -73,4 +78,49 @@ func TestARefreshFollowsItsGroupThroughARenaming(t *testing.T) {
 	w.sweep()
 	assert.Contains(t, w.history(), "voided 1")
 	assert.Empty(t, w.east.Runs("Report"))
+}
+
+func TestADrainDoesNotWaitForAnEndedRunWhoseOutcomeIsUnknown(t *testing.T) {
+	w := newWorld(t, storetest.Embedded(t)).refreshing("group: sales", "")
+	w.change()
+	w.skipAndRun()
+	w.end(w.east, standin.Succeed)
+	w.failover(false)
+	w.sweep()
+	w.sweep()
+	assert.Equal(t, "centralus", w.primary())
+	assert.Equal(t, []string{"unknown 1"}, w.history())
+	assert.Empty(t, w.central.Runs("Clean"))
+}
+
+// edited returns an instance that has taken over with another table for the job, and has started it.
+func (w world) edited() world {
+	w = w.serving(strings.Replace(w.config(), "table: old", "table: new", 1))
+	w.sweep()
+	return w
+}
+
+func TestARollbackRedoesARunThatWasToldBothToSkipAndToRun(t *testing.T) {
+	old := newWorld(t, storetest.Embedded(t)).refreshing("engine: east, rerunSafe: true, parameters: {table: old}", "")
+	w := old.edited()
+	w.skipAndRun()
+	w.end(w.east, standin.Succeed)
+	w.sweep()
+	w = w.serving(old.config())
+	w.sweep()
+	w.pass(2 * time.Minute)
+	assert.Equal(t, "old", w.only(w.east, "Clean").Parameters["table"])
+}
+
+func TestARunByHandOfTheOldJobDoesNotCountForTheEditedOne(t *testing.T) {
+	old := newWorld(t, storetest.Tables(t)).refreshing("engine: east, parameters: {table: old}", "")
+	w := old.edited()
+	edited := w.only(w.east, "Clean").ID
+	byHand := w.east.AddRun(standin.Run{Pipeline: "Clean", Parameters: map[string]string{"table": "old"}})
+	old.expect("run admitted", byHand, nightly+`,"pipeline":"Clean"`)
+	w.east.SetStatus(edited, standin.Failed)
+	w.east.SetStatus(byHand, standin.Succeeded)
+	w.sweep()
+	w.pass(2 * time.Minute)
+	assert.Equal(t, "new", w.only(w.east, "Clean").Parameters["table"])
 }
